@@ -1,0 +1,21 @@
+"""Usage: conda_download.py NAME=VERSION=BUILD DIR. Stands in for `conda create --download-only`."""
+import asyncio
+import sys
+from pathlib import Path
+
+from rattler import Client, Gateway, Platform
+from rattler.package_streaming import download_to_path, extract
+
+
+async def main(spec, pkgs):
+    gateway = Gateway(cache_dir=pkgs / "cache")
+    found = await gateway.query(["conda-forge"], [Platform.current(), "noarch"], [spec], recursive=False)
+    records = [record for subdir in found for record in subdir]
+    if not records:
+        sys.exit(f"conda-forge has no {spec}")
+    archive = pkgs / records[0].file_name
+    await download_to_path(Client(), records[0].url, archive)
+    extract(archive, pkgs / spec.replace("=", "-"))
+
+
+asyncio.run(main(sys.argv[1], Path(sys.argv[2])))
