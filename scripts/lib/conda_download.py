@@ -8,14 +8,16 @@ from rattler.package_streaming import download_to_path, extract
 
 
 async def main(spec, pkgs):
+    name, version, build = spec.split("=")
+    exact = f"{name} =={version} {build}"
     gateway = Gateway(cache_dir=pkgs / "cache")
-    found = await gateway.query(["conda-forge"], [Platform.current(), "noarch"], [spec], recursive=False)
+    found = await gateway.query(["conda-forge"], [Platform.current(), "noarch"], [exact], recursive=False)
     records = [record for subdir in found for record in subdir]
     if not records:
         sys.exit(f"conda-forge has no {spec}")
     archive = pkgs / records[0].file_name
     await download_to_path(Client(), records[0].url, archive)
-    extract(archive, pkgs / spec.replace("=", "-"))
+    extract(archive, pkgs / f"{name}-{version}-{build}")
 
 
 asyncio.run(main(sys.argv[1], Path(sys.argv[2])))

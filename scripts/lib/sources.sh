@@ -12,9 +12,9 @@ download() { run "could not download $package. Check the network and its row in 
 
 from_maven() {
   local mvn=mvn
-  [[ -x ${JAVA_HOME:-}/bin/java ]] || need java default-jdk-headless
+  [[ -n ${JAVA_HOME:-} ]] || need java default-jdk-headless
   if ! have mvn; then
-    say "mvn is not on PATH; using conda-forge's (or: apt-get install maven)"
+    current maven || say "mvn is not on PATH; using conda-forge's (or: apt-get install maven)"
     fetch maven
     mvn=$cache/maven/bin/mvn
   fi
