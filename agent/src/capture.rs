@@ -1,0 +1,7 @@
+//! What runs on the application's threads: it turns what the JVM shows into plain data, and never waits.
+
+pub mod calls;
+pub mod classes;
+pub mod libraries;
+pub mod loaders;
+pub mod refusals;

@@ -1,0 +1,17 @@
+//! Places where the tests inject faults. Without the `faults` feature they compile to nothing.
+
+/// `LOADERWATCH_PANIC=SITE` panics here. `LOADERWATCH_STALL=SITE:FILE` waits here while the file exists.
+#[cfg(feature = "faults")]
+pub fn site(name: &str) {
+    if std::env::var("LOADERWATCH_PANIC").is_ok_and(|site| site == name) {
+        panic!("injected at {name}");
+    }
+    if let Some((site, file)) = std::env::var("LOADERWATCH_STALL").unwrap_or_default().split_once(':') {
+        while site == name && std::path::Path::new(file).exists() {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+    }
+}
+
+#[cfg(not(feature = "faults"))]
+pub fn site(_: &str) {}

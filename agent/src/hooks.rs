@@ -1,0 +1,180 @@
+//! Wrappers around the JDK's own native methods. Each calls the original with the same arguments and returns its
+//! result, whatever happens to our part.
+//!
+//! A method is wrapped only if its descriptor is in [`HOOKS`], with a wrapper of exactly that signature.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_void};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use jni::sys::{JNIEnv, jobject};
+
+use crate::capture::{libraries, refusals};
+use crate::faults;
+use crate::jvm::{Jvm, KnownClass, MethodId, Ref, Result};
+use crate::lifecycle::agent;
+use crate::parts::Part;
+
+const THROWABLE: &CStr = c"java/lang/Throwable";
+/// Up to JDK 14, and from JDK 15.
+const LIBRARY_CLASSES: [&CStr; 2] = [c"java/lang/ClassLoader$NativeLibrary", c"jdk/internal/loader/NativeLibraries"];
+
+static UNSATISFIED_LINK_ERROR: OnceLock<KnownClass> = OnceLock::new();
+
+struct Hook {
+    part: Part,
+    class: &'static CStr,
+    method: &'static str,
+    is_static: bool,
+    descriptor: &'static str,
+    /// The original's address, and the wrapper's.
+    addresses: fn() -> (&'static AtomicPtr<c_void>, *mut c_void),
+}
+
+/// One row of [`HOOKS`], with a wrapper that hands the named arguments and a call of the original to `$around`.
+/// A `jboolean` is a `u8` here, so that any value passes through unchanged.
+macro_rules! hook {
+    ($part:ident, $class:expr, $method:literal, static: $is_static:literal, $descriptor:expr,
+     fn($($argument:ident: $type:ty),*) -> $result:ty, $around:ident($($passed:expr),*)) => {{
+        static ORIGINAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+        unsafe extern "system" fn wrapper(env: *mut JNIEnv, $($argument: $type),*) -> $result {
+            type Original = unsafe extern "system" fn(*mut JNIEnv, $($type),*) -> $result;
+            // SAFETY: `wrapper_for` stores the original before it hands out this wrapper, and only for a method with
+            // this signature. The JVM passes this thread's environment, and references that last for the call.
+            unsafe {
+                let original = std::mem::transmute::<*mut c_void, Original>(ORIGINAL.load(Ordering::Acquire));
+                let call = || original(env, $($argument),*);
+                match Jvm::from_raw(env) {
+                    Some(jvm) => $around(jvm, $(Ref::from_raw($passed),)* call),
+                    None => call(),
+                }
+            }
+        }
+        Hook {
+            part: Part::$part,
+            class: $class,
+            method: $method,
+            is_static: $is_static,
+            descriptor: $descriptor,
+            addresses: || (&ORIGINAL, wrapper as *mut c_void),
+        }
+    }};
+}
+
+macro_rules! with_record {
+    ($rest:literal) => {
+        concat!("(Ljdk/internal/loader/NativeLibraries$NativeLibraryImpl;Ljava/lang/String;", $rest)
+    };
+}
+
+const OLD: &CStr = LIBRARY_CLASSES[0];
+const NEW: &CStr = LIBRARY_CLASSES[1];
+
+#[rustfmt::skip]
+static HOOKS: &[Hook] = &[
+    hook!(Errors, THROWABLE, "fillInStackTrace", static: false, "(I)Ljava/lang/Throwable;",
+        fn(this: jobject, unused: i32) -> jobject, fill_in_stack_trace(this)),
+
+    hook!(Natives, OLD, "load", static: false, "(Ljava/lang/String;Z)V",
+        fn(record: jobject, path: jobject, a: u8) -> (), load(record)),
+    hook!(Natives, OLD, "load", static: false, "(Ljava/lang/String;ZZ)V",
+        fn(record: jobject, path: jobject, a: u8, b: u8) -> (), load(record)),
+    hook!(Natives, OLD, "load0", static: false, "(Ljava/lang/String;Z)Z",
+        fn(record: jobject, path: jobject, a: u8) -> u8, load(record)),
+    hook!(Natives, OLD, "load0", static: false, "(Ljava/lang/String;ZZ)Z",
+        fn(record: jobject, path: jobject, a: u8, b: u8) -> u8, load(record)),
+    hook!(Natives, NEW, "load", static: true, with_record!("Z)Z"),
+        fn(class: jobject, record: jobject, path: jobject, a: u8) -> u8, load(record)),
+    hook!(Natives, NEW, "load", static: true, with_record!("ZZ)Z"),
+        fn(class: jobject, record: jobject, path: jobject, a: u8, b: u8) -> u8, load(record)),
+    hook!(Natives, NEW, "load", static: true, with_record!("ZZZ)Z"),
+        fn(class: jobject, record: jobject, path: jobject, a: u8, b: u8, c: u8) -> u8, load(record)),
+
+    hook!(Natives, OLD, "unload", static: false, "(Ljava/lang/String;Z)V",
+        fn(record: jobject, path: jobject, a: u8) -> (), unload(path)),
+    hook!(Natives, OLD, "unload", static: true, "(Ljava/lang/String;ZJ)V",
+        fn(class: jobject, path: jobject, a: u8, handle: i64) -> (), unload(path)),
+    hook!(Natives, NEW, "unload", static: true, "(Ljava/lang/String;ZJ)V",
+        fn(class: jobject, path: jobject, a: u8, handle: i64) -> (), unload(path)),
+    hook!(Natives, NEW, "unload", static: true, "(Ljava/lang/String;ZZJ)V",
+        fn(class: jobject, path: jobject, a: u8, b: u8, handle: i64) -> (), unload(path)),
+];
+
+/// Has the hooked methods bound afresh. The `NativeMethodBind` event must be on.
+pub fn install(jvm: Jvm) {
+    Part::Errors.run(|| {
+        let find = |name: &CStr| jvm.boot_class(name).ok_or_else(|| format!("{name:?} was not found"));
+        let _ = UNSATISFIED_LINK_ERROR.set(find(c"java/lang/UnsatisfiedLinkError")?);
+        jvm.rebind_natives(&find(THROWABLE)?)
+    });
+    Part::Natives.run(|| {
+        let class = LIBRARY_CLASSES.iter().find_map(|name| jvm.boot_class(name));
+        jvm.rebind_natives(&class.ok_or("this JVM does not keep native libraries where HotSpot does")?)
+    });
+}
+
+/// The wrapper to bind in place of `original`, if the method is one of ours.
+pub fn wrapper_for(jvm: Jvm, id: MethodId, original: *mut c_void) -> Option<*mut c_void> {
+    let name = jvm.method_name(id)?;
+    let mut hooks = HOOKS.iter().filter(|hook| hook.method == name).peekable();
+    hooks.peek()?;
+    let class = jvm.declaring_class(id).filter(|class| jvm.loader_of(class.get()).is_none())?;
+    let signature = jvm.signature(class.get())?;
+    let class_name = signature.strip_prefix(b"L")?.strip_suffix(b";")?;
+    let mut hooks = hooks.filter(|hook| hook.class.to_bytes() == class_name).peekable();
+    hooks.peek()?.part.run(|| -> Result<_> {
+        let method = jvm.method(id).ok_or("a method's descriptor could not be read")?;
+        let hook = hooks
+            .find(|hook| hook.descriptor == method.descriptor && hook.is_static == method.is_static)
+            .ok_or_else(|| format!("this JDK has an unknown form of {name}: {}", method.descriptor))?;
+        let (slot, wrapper) = (hook.addresses)();
+        // The first original stays. Another agent may later bind a wrapper of its own that calls ours, and taking
+        // that for the original would loop.
+        let first = slot.compare_exchange(std::ptr::null_mut(), original, Ordering::AcqRel, Ordering::Acquire);
+        Ok((first.is_ok() || first == Err(original)).then_some(wrapper))
+    })?
+}
+
+fn fill_in_stack_trace<T>(jvm: Jvm, throwable: Option<Ref>, original: impl FnOnce() -> T) -> T {
+    // Before the original, no exception is pending, so an unrelated throwable pays for one JNI call only.
+    if let (Some(throwable), Some(class)) = (throwable, UNSATISFIED_LINK_ERROR.get())
+        && jvm.is_instance(throwable, class)
+        && Part::Natives.is_on()
+    {
+        Part::Errors.run(|| {
+            faults::site("error");
+            Ok(refusals::on_unsatisfied_link(jvm, &agent()?.queue, throwable))
+        });
+    }
+    original()
+}
+
+fn load<T>(jvm: Jvm, record: Option<Ref>, original: impl FnOnce() -> T) -> T {
+    let Some(record) = record else { return original() };
+    let owned = Part::Natives.run(|| {
+        faults::site("load");
+        Ok(libraries::before_load(jvm, &agent()?.queue, record))
+    });
+    let result = original();
+    if let Some(owned) = owned.flatten() {
+        Part::Natives.run(|| {
+            libraries::after_load(jvm, &agent()?.queue, record, owned);
+            Ok(())
+        });
+    }
+    result
+}
+
+fn unload<T>(jvm: Jvm, path: Option<Ref>, original: impl FnOnce() -> T) -> T {
+    let path = Part::Natives.run(|| Ok(path.and_then(|path| jvm.string(path))));
+    let result = original();
+    if let Some(path) = path.flatten() {
+        Part::Natives.run(|| {
+            faults::site("unload");
+            libraries::after_unload(&agent()?.queue, &path);
+            Ok(())
+        });
+    }
+    result
+}

@@ -1,0 +1,102 @@
+//! Classes: their names, loaders and status.
+
+use std::ptr;
+
+use super::jvmti::Owned;
+use super::{Global, Jvm, Local, Ref, Result};
+
+const STATUS_PREPARED: i32 = 2;
+
+/// An object that is known to be a class. JNI, unlike JVMTI, crashes on one that is not.
+pub struct KnownClass(pub(super) Global);
+
+impl KnownClass {
+    pub fn get(&self) -> Ref<'_> {
+        self.0.get()
+    }
+}
+
+impl<'a> Jvm<'a> {
+    pub fn class_of(self, object: Ref) -> Option<Local<'a>> {
+        // SAFETY: `object` is valid and not null, and the answer is a new local reference.
+        unsafe { self.own(jni!(self, v1_1.GetObjectClass(object.raw()))) }
+    }
+
+    pub fn is_instance(self, object: Ref, class: &KnownClass) -> bool {
+        // SAFETY: both are valid, and `class` is a class.
+        unsafe { jni!(self, v1_1.IsInstanceOf(object.raw(), class.get().raw())) }
+    }
+
+    /// `Ljava/lang/String;`, or `None` if the object is not a class.
+    pub fn signature(self, class: Ref) -> Option<Owned<u8>> {
+        // SAFETY: JVMTI checks that `class` is one, and allocates its answer.
+        unsafe { self.jvmti.text(|out| self.jvmti.GetClassSignature(class.raw(), out, ptr::null_mut())) }
+    }
+
+    pub fn class_name(self, class: Ref) -> Option<String> {
+        Some(dotted_name(&self.signature(class)?))
+    }
+
+    /// `None` for the bootstrap loader.
+    pub fn loader_of(self, class: Ref) -> Option<Local<'a>> {
+        let mut loader = ptr::null_mut();
+        // SAFETY: JVMTI checks that `class` is one, and answers with null or a new local reference.
+        unsafe {
+            self.jvmti.GetClassLoader(class.raw(), &mut loader).ok()?;
+            self.own(loader)
+        }
+    }
+
+    pub fn is_prepared(self, class: Ref) -> bool {
+        let mut status = 0;
+        // SAFETY: JVMTI checks that `class` is one, and `status` is a place for the answer.
+        let _ = unsafe { self.jvmti.GetClassStatus(class.raw(), &mut status) };
+        status & STATUS_PREPARED != 0
+    }
+
+    /// Every class, arrays included. This keeps every loader alive through a concurrent collection that is under way.
+    pub fn loaded_classes(self) -> Result<Vec<Local<'a>>> {
+        // SAFETY: the function allocates an array of new local references.
+        unsafe { Ok(self.own_all(&self.jvmti.array(|count, out| self.jvmti.GetLoadedClasses(count, out))?)) }
+    }
+
+    /// The jar or folder that a class came from, as a URL.
+    pub fn source_of(self, class: Ref) -> Option<String> {
+        self.text_at(self.protection_domain(class)?.get(), "codesource.location")
+    }
+}
+
+/// The name as `Class.getTypeName` gives it.
+pub fn dotted_name(signature: &[u8]) -> String {
+    let signature = simd_cesu8::mutf8::decode_lossy(signature);
+    let element = signature.trim_start_matches('[');
+    let mut name = match element.strip_prefix('L').and_then(|name| name.strip_suffix(';')) {
+        Some(name) => match hidden_suffix(name.as_bytes()) {
+            Some(at) => format!("{}/{}", name[..at].replace('/', "."), &name[at + 1..]),
+            None => name.replace('/', "."),
+        },
+        None => element.to_owned(),
+    };
+    name.extend(std::iter::repeat_n("[]", signature.len() - element.len()));
+    name
+}
+
+/// Where the number starts that the JVM appends to the name of a hidden class, such as a lambda's.
+pub fn hidden_suffix(name: &[u8]) -> Option<usize> {
+    let at = name.iter().rposition(|byte| matches!(byte, b'/' | b'.'))?;
+    name.get(at + 1)?.is_ascii_digit().then_some(at)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_dotted_as_java_prints_them() {
+        assert_eq!(dotted_name(b"Ljava/util/Map$Entry;"), "java.util.Map$Entry");
+        assert_eq!(dotted_name(b"[[La/B;"), "a.B[][]");
+        assert_eq!(dotted_name("La/상점;".as_bytes()), "a.상점");
+        assert_eq!(dotted_name(b"La/B$$Lambda$1/1234;"), "a.B$$Lambda$1/1234");
+        assert_eq!(dotted_name(b"La/B$$Lambda.0x00007f;"), "a.B$$Lambda/0x00007f");
+    }
+}

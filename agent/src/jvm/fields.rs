@@ -1,0 +1,185 @@
+//! Reads fields by name, checked against the types that the JVM declares for them.
+
+use std::cell::RefCell;
+use std::ptr;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use foldhash::HashMap;
+use jni::sys::jfieldID;
+
+use super::{Jvm, Local, Ref};
+
+const STATIC: i32 = 0x8;
+const MOST_CACHED_LAYOUTS: usize = 64;
+/// Longer strings are cut: no name or path that we read comes near this.
+const MOST_CHARACTERS: i32 = 4096;
+
+pub enum Value<'a> {
+    Object(Local<'a>),
+    Boolean(bool),
+    Number(i64),
+}
+
+impl<'a> Value<'a> {
+    pub fn object(self) -> Option<Local<'a>> {
+        if let Value::Object(object) = self { Some(object) } else { None }
+    }
+
+    pub fn number(self) -> Option<i64> {
+        if let Value::Number(number) = self { Some(number) } else { None }
+    }
+}
+
+pub struct Field {
+    pub name: String,
+    pub signature: String,
+    pub is_static: bool,
+    pub(super) id: jfieldID,
+}
+
+/// A class and its superclasses, nearest first, each with the fields that it declares.
+pub struct Layout(pub Vec<(String, Vec<Field>)>);
+
+impl Layout {
+    pub fn name(&self) -> &str {
+        &self.0[0].0
+    }
+
+    pub fn extends(&self, class: &str) -> bool {
+        self.0.iter().any(|(name, _)| name == class)
+    }
+
+    /// `name` is a field, or `Class#field` for one that a subclass may hide.
+    fn instance_field(&self, name: &str) -> Option<&Field> {
+        let (levels, name) = match name.split_once('#') {
+            Some((owner, name)) => {
+                let level = self.0.iter().rposition(|(class, _)| class.rsplit('.').next() == Some(owner))?;
+                (&self.0[level..], name)
+            }
+            None => (&self.0[..], name),
+        };
+        levels.iter().flat_map(|(_, fields)| fields).find(|field| !field.is_static && field.name == name)
+    }
+}
+
+thread_local! {
+    /// By class tag. One cache per thread needs no lock, and holds no reference to any class.
+    static LAYOUTS: RefCell<HashMap<i64, Rc<Layout>>> = RefCell::default();
+}
+
+/// Class tags are negative and never reused. Loaders have the positive ones.
+static LAST_CLASS_TAG: AtomicI64 = AtomicI64::new(0);
+
+impl<'a> Jvm<'a> {
+    /// The fields that a class declares, or `None` if it is not a prepared class.
+    pub(super) fn declared_fields(self, class: Ref) -> Option<Vec<Field>> {
+        let (jvmti, class, none) = (self.jvmti, class.raw(), ptr::null_mut());
+        // SAFETY: JVMTI checks that `class` is one. The ids are that class's own, and each answer is allocated.
+        unsafe {
+            let ids = jvmti.array(|count, out| jvmti.GetClassFields(class, count, out)).ok()?;
+            let describe = |id: &jfieldID| {
+                let mut modifiers = 0;
+                jvmti.GetFieldModifiers(class, *id, &mut modifiers).ok()?;
+                Some(Field {
+                    name: jvmti.text(|out| jvmti.GetFieldName(class, *id, out, none, none))?.decode(),
+                    signature: jvmti.text(|out| jvmti.GetFieldName(class, *id, none, out, none))?.decode(),
+                    is_static: modifiers & STATIC != 0,
+                    id: *id,
+                })
+            };
+            ids.iter().map(describe).collect()
+        }
+    }
+
+    pub(super) fn read_layout(self, class: Ref) -> Option<Layout> {
+        let mut levels = Vec::new();
+        let mut next = self.local(class);
+        while let Some(class) = next {
+            levels.push((self.class_name(class.get())?, self.declared_fields(class.get())?));
+            // SAFETY: it has a class name, so it is a class. The answer is null or a new local reference.
+            next = unsafe { self.own(jni!(self, v1_1.GetSuperclass(class.get().raw()))) };
+        }
+        (!levels.is_empty()).then_some(Layout(levels))
+    }
+
+    /// The layout of an object's class.
+    pub fn layout(self, object: Ref) -> Option<Rc<Layout>> {
+        let class = self.class_of(object)?;
+        let mut tag = self.tag(class.get());
+        if let Some(known) = LAYOUTS.try_with(|cache| cache.borrow().get(&tag).cloned()).ok()? {
+            return Some(known);
+        }
+        let layout = Rc::new(self.read_layout(class.get())?);
+        if tag == 0 {
+            // Two threads may tag a class at once. The loser's tag names no class, which costs one cache miss.
+            tag = LAST_CLASS_TAG.fetch_sub(1, Ordering::Relaxed) - 1;
+            self.set_tag(class.get(), tag).ok()?;
+        }
+        LAYOUTS.with_borrow_mut(|cache| {
+            if cache.len() >= MOST_CACHED_LAYOUTS {
+                cache.clear();
+            }
+            cache.insert(tag, layout.clone());
+        });
+        Some(layout)
+    }
+
+    /// `None` if the field is null, missing, or of a type that nothing here needs.
+    pub fn field(self, object: Ref, name: &str) -> Option<Value<'a>> {
+        let layout = self.layout(object)?;
+        let field = layout.instance_field(name)?;
+        let (object, id) = (object.raw(), field.id);
+        // SAFETY: the id is an instance field of this object's class, and each getter matches its declared type.
+        unsafe {
+            match field.signature.as_bytes().first()? {
+                b'L' | b'[' => self.own(jni!(self, v1_1.GetObjectField(object, id))).map(Value::Object),
+                b'Z' => Some(Value::Boolean(jni!(self, v1_1.GetBooleanField(object, id)))),
+                b'I' => Some(Value::Number(jni!(self, v1_1.GetIntField(object, id)).into())),
+                b'J' => Some(Value::Number(jni!(self, v1_1.GetLongField(object, id)))),
+                _ => None,
+            }
+        }
+    }
+
+    pub fn static_field(self, class: Ref, name: &str) -> Option<Value<'a>> {
+        let fields = self.declared_fields(class)?;
+        let field = fields.iter().find(|field| field.is_static && field.name == name)?;
+        let (class, id) = (class.raw(), field.id);
+        // SAFETY: the id is a static field of this class, and each getter matches its declared type.
+        unsafe {
+            match field.signature.as_bytes().first()? {
+                b'L' | b'[' => self.own(jni!(self, v1_1.GetStaticObjectField(class, id))).map(Value::Object),
+                b'I' => Some(Value::Number(jni!(self, v1_1.GetStaticIntField(class, id)).into())),
+                _ => None,
+            }
+        }
+    }
+
+    /// The elements that are not null, or `None` if the object is not an array of references.
+    pub(super) fn array_elements(self, array: Ref) -> Option<impl Iterator<Item = Local<'a>>> {
+        let signature = self.signature(self.class_of(array)?.get())?;
+        if !signature.starts_with(b"[L") && !signature.starts_with(b"[[") {
+            return None;
+        }
+        // SAFETY: it is an array of references.
+        let length = unsafe { jni!(self, v1_1.GetArrayLength(array.raw())) };
+        // SAFETY: the index is in bounds, so nothing is thrown. The answer is null or a new local reference.
+        let element = move |index| unsafe { self.own(jni!(self, v1_1.GetObjectArrayElement(array.raw(), index))) };
+        Some((0..length).filter_map(element))
+    }
+
+    /// `None` if the object is not a string.
+    pub fn string(self, object: Ref) -> Option<String> {
+        if *self.signature(self.class_of(object)?.get())? != *b"Ljava/lang/String;" {
+            return None;
+        }
+        // SAFETY: it is a string, the region is within it, and the buffer has room for the region.
+        unsafe {
+            let length = jni!(self, v1_1.GetStringLength(object.raw())).min(MOST_CHARACTERS);
+            let mut units = vec![0; length as usize];
+            jni!(self, v1_2.GetStringRegion(object.raw(), 0, length, units.as_mut_ptr()));
+            Some(String::from_utf16_lossy(&units))
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The JDK's own exported functions, which do without class loading and Java code what JNI cannot.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use jni::objects::JClass;
+use jni::sys::{JNIEnv, jobject};
+use libloading::Library;
+
+use super::classes::KnownClass;
+use super::{Jvm, Jvmti, Local, Ref, Result};
+
+type FindBootClass = unsafe extern "system" fn(*mut JNIEnv, *const c_char) -> jobject;
+type GetProtectionDomain = unsafe extern "system" fn(*mut JNIEnv, jobject) -> jobject;
+
+pub struct Jdk {
+    java: Library,
+    find_boot_class: FindBootClass,
+    /// Gone in JDK 25, which has a field instead.
+    get_protection_domain: Option<GetProtectionDomain>,
+}
+
+static JDK: OnceLock<Jdk> = OnceLock::new();
+
+/// Opens one of the JDK's own libraries.
+pub(super) fn open(jvmti: Jvmti, name: &str) -> Result<Library> {
+    let folders = jvmti.property("sun.boot.library.path").unwrap_or_default();
+    let path: PathBuf = std::env::split_paths(&folders)
+        .map(|folder| folder.join(libloading::library_filename(name)))
+        .find(|path| path.exists())
+        .ok_or_else(|| format!("the JDK's library \"{name}\" is not in {folders}"))?;
+    // SAFETY: the JDK's libraries run nothing when they are opened.
+    unsafe { Library::new(&path) }.map_err(|error| format!("{}: {error}", path.display()))
+}
+
+impl Jdk {
+    pub fn open(jvmti: Jvmti) -> Result<()> {
+        // A look-up in libjava goes on into libjvm, which it depends on.
+        let java = open(jvmti, "java")?;
+        // SAFETY: these are the types that `jvm.h` declares, and the library stays open for good.
+        let (find_boot_class, get_protection_domain) = unsafe {
+            (
+                *java.get::<FindBootClass>("JVM_FindClassFromBootLoader").map_err(|error| error.to_string())?,
+                java.get::<GetProtectionDomain>("JVM_GetProtectionDomain").ok().map(|symbol| *symbol),
+            )
+        };
+        JDK.get_or_init(|| Jdk { java, find_boot_class, get_protection_domain });
+        Ok(())
+    }
+
+    fn exports(&self, symbol: &str) -> bool {
+        // SAFETY: the address is not used.
+        unsafe { self.java.get::<*const c_void>(symbol) }.is_ok()
+    }
+}
+
+impl<'a> Jvm<'a> {
+    /// Finds a class of the JDK. Unlike `FindClass`, this initialises nothing and asks no application loader.
+    pub fn boot_class(self, name: &CStr) -> Option<KnownClass> {
+        // SAFETY: `name` is a C string, and the answer is null or a new local reference to a class.
+        let class = unsafe { self.own((JDK.get()?.find_boot_class)(self.env, name.as_ptr())) };
+        if self.exception_pending() {
+            self.clear_exception();
+        }
+        self.global(class?.get()).map(KnownClass)
+    }
+
+    pub(super) fn protection_domain(self, class: Ref) -> Option<Local<'a>> {
+        self.signature(class)?;
+        match JDK.get()?.get_protection_domain {
+            // SAFETY: it has a signature, so it is a class. The answer is null or a new local reference.
+            Some(get) => unsafe { self.own(get(self.env, class.raw())) },
+            None => self.object_at(class, "protectionDomain"),
+        }
+    }
+
+    /// Makes the JVM bind a JDK class's native methods again at their next call, which lets a listener wrap them.
+    /// `RegisterNatives` would be shorter, but from JDK 17 it prints a warning in the application's output.
+    pub fn rebind_natives(self, class: &KnownClass) -> Result<()> {
+        if !self.is_prepared(class.get()) {
+            return Ok(());
+        }
+        let name = self.class_name(class.get()).unwrap_or_default();
+        let prefix = format!("Java_{}_", name.replace('.', "_").replace('$', "_00024"));
+        let jdk = JDK.get().ok_or("the JDK's library is not open")?;
+        for method in self.methods(class.get())? {
+            // A method that the JVM could not find again by name would be unbound for good.
+            if method.is_native && !jdk.exports(&format!("{prefix}{}", method.name)) {
+                return Err(format!("this JDK does not export {name}.{}", method.name));
+            }
+        }
+        self.with_env(|env| {
+            // SAFETY: it is a class, it outlives this closure, and the wrapper does not delete it.
+            let class = unsafe { JClass::from_raw(env, class.get().raw()) };
+            env.unregister_native_methods(&class)
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! The loaderwatch agent. It observes a JVM and reports facts; the daemon explains them.
+//!
+//! An event travels one way: [`hooks`] and [`lifecycle`] receive it from the JVM, [`capture`] turns it into plain
+//! data on the application's thread, [`queue`] carries it to the [`observer`], which writes facts into the
+//! [`outbox`], and [`link`] sends them on.
+
+mod capture;
+mod entry;
+mod faults;
+mod hooks;
+mod identity;
+mod jvm;
+mod lifecycle;
+mod link;
+mod observer;
+mod options;
+mod outbox;
+mod parts;
+mod platform;
+mod queue;
+mod worker;

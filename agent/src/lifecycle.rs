@@ -1,0 +1,172 @@
+//! The agent's start and end, and the JVM's callbacks in between.
+
+use std::ffi::c_void;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender};
+
+use crate::capture::{classes, libraries};
+use crate::jvm::{Binding, Jdk, Jvm, Jvmti, KnownClass, Listener, Notification, Ref, Result, Value};
+use crate::observer::{self, Order};
+use crate::options::Options;
+use crate::outbox::Outbox;
+use crate::parts::{self, Part};
+use crate::queue::Queue;
+use crate::{faults, hooks, identity, link, worker};
+
+const FLUSH_LIMIT: Duration = Duration::from_millis(500);
+/// With `exit=examine`.
+const EXAMINATION_LIMIT: Duration = Duration::from_secs(30);
+
+pub struct Agent {
+    pub queue: Queue,
+    pub outbox: Outbox,
+    /// The application's shutdown hooks have started.
+    pub shutting_down: AtomicBool,
+    orders: Sender<Order>,
+    /// Nothing is sent: it disconnects when the last of the agent's threads has ended.
+    threads_ended: Receiver<()>,
+}
+
+static OPTIONS: OnceLock<Options> = OnceLock::new();
+static AGENT: OnceLock<Agent> = OnceLock::new();
+static SHUTDOWN_CLASS: OnceLock<KnownClass> = OnceLock::new();
+
+pub fn agent() -> Result<&'static Agent> {
+    AGENT.get().ok_or_else(|| "the agent has not started".into())
+}
+
+pub fn options() -> &'static Options {
+    OPTIONS.get_or_init(Options::default)
+}
+
+impl Agent {
+    /// Returns whether there is an observer to carry it out.
+    pub fn order(&self, order: Order) -> bool {
+        let sent = self.orders.send(order).is_ok();
+        self.queue.wake();
+        sent
+    }
+}
+
+/// Does next to nothing, so that the JVM starts as it would without us, with class sharing and its AOT cache.
+pub fn load(jvmti: Jvmti, options: Options) -> Result<()> {
+    // A panic goes into the report, not into the application's output.
+    std::panic::set_hook(Box::new(|_| {}));
+    OPTIONS.get_or_init(|| options).off.iter().for_each(|part| part.turn_off());
+    jvmti.listen::<Callbacks>()?;
+    jvmti.notify(Notification::VMInit, true)
+}
+
+fn start(jvm: Jvm) -> Result<()> {
+    let (queue, inbox) = Queue::new();
+    let (orders, order_inbox) = crossbeam_channel::unbounded();
+    let (jobs, job_inbox) = crossbeam_channel::unbounded();
+    let (alive, threads_ended) = crossbeam_channel::bounded(0);
+    let agent = Agent { queue, outbox: Outbox::default(), shutting_down: false.into(), orders, threads_ended };
+    let agent = AGENT.get_or_init(|| agent);
+
+    // The link goes first, so that a failure below still reaches the daemon.
+    let (hello, link_alive) = (identity::hello(jvm.jvmti, options().name.as_deref()), alive.clone());
+    std::thread::Builder::new()
+        .name("loaderwatch-link".into())
+        .spawn(move || thread_body(link_alive, || link::run(agent, hello)))
+        .map_err(|error| error.to_string())?;
+
+    jvm.jvmti.notify(Notification::VMDeath, true)?;
+    Jdk::open(jvm.jvmti)?;
+    jvm.jvmti.add_capabilities()?;
+    let _ = SHUTDOWN_CLASS.set(jvm.boot_class(c"java/lang/Shutdown").ok_or("java.lang.Shutdown was not found")?);
+    for event in [
+        Notification::ObjectFree,
+        Notification::ClassLoad,
+        Notification::ClassPrepare,
+        Notification::NativeMethodBind,
+        Notification::ThreadStart,
+    ] {
+        jvm.jvmti.notify(event, true)?;
+    }
+    hooks::install(jvm);
+
+    let worker_alive = alive.clone();
+    jvm.spawn("loaderwatch-worker", move |jvm| thread_body(worker_alive, || worker::run(jvm, agent, job_inbox)))?;
+    jvm.spawn("loaderwatch", move |jvm| thread_body(alive, || observer::run(jvm, agent, inbox, order_inbox, jobs)))
+}
+
+fn thread_body(_alive: Sender<()>, body: impl FnOnce()) {
+    let outcome = parts::catch(|| {
+        body();
+        Ok(())
+    });
+    outcome.unwrap_or_else(|cause| Part::Classes.fail(cause));
+}
+
+/// A shutdown hook is a thread, so the first one to start tells us that what stops from now on stops for good.
+fn notice_shutdown(jvm: Jvm, agent: &Agent) {
+    const APPLICATION_HOOKS: i64 = 1;
+    let running = SHUTDOWN_CLASS.get().and_then(|class| jvm.static_field(class.get(), "currentRunningHook"));
+    if running.and_then(Value::number).is_none_or(|slot| slot < APPLICATION_HOOKS) {
+        return;
+    }
+    if options().examine_at_exit && !agent.shutting_down.load(Ordering::Acquire) {
+        let (done, finished) = crossbeam_channel::bounded(0);
+        agent.order(Order::LastLook(done));
+        let _ = finished.recv_timeout(EXAMINATION_LIMIT);
+    }
+    agent.shutting_down.store(true, Ordering::Release);
+}
+
+struct Callbacks;
+
+impl Callbacks {
+    fn class_event(jvm: Jvm, class: Ref, prepared: bool) {
+        Part::Classes.run(|| {
+            faults::site("class");
+            classes::on_class(jvm, &agent()?.queue, class, prepared);
+            Ok(())
+        });
+    }
+}
+
+impl Listener for Callbacks {
+    fn vm_init(jvm: Jvm) {
+        Part::Classes.run(|| start(jvm));
+    }
+
+    /// The JVM would wait 300 ms for a thread of ours that is still in native code, so they all end here.
+    fn vm_death(_: Jvm) {
+        let _ = parts::catch(|| {
+            let agent = agent()?;
+            if !agent.order(Order::Exit) {
+                agent.outbox.close();
+            }
+            let limit = if options().examine_at_exit { EXAMINATION_LIMIT } else { FLUSH_LIMIT };
+            Ok(agent.threads_ended.recv_timeout(limit))
+        });
+    }
+
+    fn thread_start(jvm: Jvm) {
+        Part::Classes.run(|| agent().map(|agent| notice_shutdown(jvm, agent)));
+    }
+
+    fn class_load(jvm: Jvm, class: Ref) {
+        Self::class_event(jvm, class, false);
+    }
+
+    fn class_prepare(jvm: Jvm, class: Ref) {
+        Self::class_event(jvm, class, true);
+    }
+
+    fn native_bind(jvm: Jvm, binding: &Binding) -> Option<*mut c_void> {
+        Part::Natives.run(|| agent().map(|agent| libraries::on_bind(jvm, &agent.queue, binding)));
+        Part::Classes.run(|| Ok(hooks::wrapper_for(jvm, binding.method, binding.function())))?
+    }
+
+    fn object_free(tag: i64) {
+        if let Ok(loader) = tag.try_into() {
+            Part::Classes.run(|| agent().map(|agent| agent.queue.send_collected(loader)));
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The connection to the daemon. Its two threads are unknown to the JVM, and only they ever block on the socket.
+
+use std::io::{self, Write};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use loaderwatch_protocol::frame::{self, MAX_FRAME, Reader, Speaker};
+use loaderwatch_protocol::messages::{FromAgent, FromDaemon, Hello};
+use loaderwatch_protocol::socket::{self, Address, Stream};
+
+use crate::capture::classes::FOLLOWED;
+use crate::lifecycle::{Agent, options};
+use crate::observer::{self, Order};
+
+const RETRY: Duration = Duration::from_millis(700);
+/// A daemon that takes nothing for this long is left, so that unsent changes cannot pile up.
+const SEND_LIMIT: Duration = Duration::from_secs(10);
+
+pub fn run(agent: &Agent, mut hello: Hello) {
+    let addresses = Address::candidates(options().socket.as_deref());
+    loop {
+        let is_last_try = agent.outbox.is_closed();
+        if let Some(stream) = addresses.iter().find_map(|address| address.connect().ok()) {
+            hello.connection += 1;
+            if converse(agent, &stream, &mut hello).is_ok() {
+                return;
+            }
+        }
+        if is_last_try {
+            return;
+        }
+        agent.outbox.wait_unless_closed(RETRY);
+    }
+}
+
+/// Ends well only with the JVM's exit.
+fn converse(agent: &Agent, stream: &Stream, hello: &mut Hello) -> io::Result<()> {
+    socket::limit_sends(stream, SEND_LIMIT)?;
+    agent.outbox.edit(|ledger| ledger.set_health(observer::health(agent, ledger.facts().health.resyncs)));
+    agent.outbox.connect();
+    let greeting = FromAgent::Hello(hello.clone());
+    let outcome = std::thread::scope(|scope| {
+        std::thread::Builder::new().name("loaderwatch-read".into()).spawn_scoped(scope, || {
+            let _ = listen(agent, stream, &mut hello.given_name);
+            agent.outbox.disconnect();
+        })?;
+        let outcome = speak(agent, stream, &greeting);
+        socket::hang_up(stream);
+        outcome
+    });
+    agent.outbox.disconnect();
+    FOLLOWED.store(false, Ordering::Relaxed);
+    outcome
+}
+
+fn speak(agent: &Agent, mut stream: &Stream, greeting: &FromAgent) -> io::Result<()> {
+    let mut bytes = Speaker::Agent.preamble().to_vec();
+    frame::encode(greeting, &mut bytes)?;
+    while let Some(news) = agent.outbox.take_news() {
+        for message in &news {
+            frame::encode(message, &mut bytes)?;
+        }
+        stream.write_all(&std::mem::take(&mut bytes))?;
+        if news.last() == Some(&FromAgent::Bye) {
+            return Ok(());
+        }
+    }
+    Err(io::ErrorKind::ConnectionReset.into())
+}
+
+fn listen(agent: &Agent, stream: &Stream, given_name: &mut Option<String>) -> io::Result<()> {
+    let mut reader = Reader::new(stream, MAX_FRAME);
+    if reader.speaker()? != Speaker::Daemon {
+        return Ok(());
+    }
+    loop {
+        match reader.receive()? {
+            FromDaemon::Welcome { name } => *given_name = Some(name),
+            FromDaemon::FollowClasses(on) => FOLLOWED.store(on, Ordering::Relaxed),
+            FromDaemon::Request { id, request } => {
+                if !agent.order(Order::Request(id, request)) {
+                    let error = Some("the agent has turned itself off".into());
+                    agent.outbox.edit(|ledger| ledger.post(FromAgent::Done { request: id, error }));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The agent's thread: it drains the queue, watches loaders, and writes what it learns into the outbox.
+
+mod class_set;
+mod libraries;
+mod loaders;
+mod refusals;
+mod resync;
+
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+use loaderwatch_protocol::facts::{Health, LoaderId};
+use loaderwatch_protocol::messages::{ClassEvent, FromAgent, Request};
+
+use self::loaders::Loaders;
+use crate::capture::classes::ClassKey;
+use crate::capture::refusals::Refused;
+use crate::faults;
+use crate::jvm::{Jvm, Notification, Result};
+use crate::lifecycle::Agent;
+use crate::parts::{self, Part};
+use crate::queue::{Event, Inbox};
+use crate::worker::{CLASSES_PER_MESSAGE, Job};
+
+const IDLE_PAUSE: Duration = Duration::from_secs(1);
+const BUSY_PAUSE: Duration = Duration::from_millis(50);
+/// While an error's constructor has yet to set its message.
+const MESSAGE_PAUSE: Duration = Duration::from_micros(200);
+
+pub enum Order {
+    Request(u64, Request),
+    /// The shutdown hooks are about to run. They wait until the sender is dropped.
+    LastLook(Sender<()>),
+    Exit,
+}
+
+struct Observer<'a> {
+    jvm: Jvm<'a>,
+    agent: &'a Agent,
+    inbox: Inbox,
+    loaders: Loaders,
+    unread_refusals: Vec<Refused>,
+    named_classes: Vec<ClassEvent>,
+    resync: resync::Schedule,
+}
+
+pub fn health(agent: &Agent, resyncs: u64) -> Health {
+    Health { parts: parts::states(), events_dropped: agent.queue.dropped(), resyncs }
+}
+
+pub fn run(jvm: Jvm, agent: &Agent, inbox: Inbox, orders: Receiver<Order>, jobs: Sender<Job>) {
+    agent.queue.register_observer();
+    let mut observer = Observer {
+        jvm,
+        agent,
+        inbox,
+        loaders: agent.outbox.edit(Loaders::new),
+        unread_refusals: Vec::new(),
+        named_classes: Vec::new(),
+        resync: resync::Schedule::default(),
+    };
+    loop {
+        // Taken first, so that each order sees every event from before it.
+        let orders: Vec<Order> = orders.try_iter().collect();
+        let pause = Part::Classes.run(|| observer.round(!orders.is_empty())).unwrap_or_else(|| observer.let_go());
+        agent.outbox.edit(|ledger| ledger.set_health(health(agent, observer.resync.repairs)));
+        for order in orders {
+            let answer = |request, error| agent.outbox.edit(|ledger| ledger.post(FromAgent::Done { request, error }));
+            match order {
+                Order::Request(request, Request::CatchUp) => answer(request, None),
+                Order::Request(request, Request::ListClasses) => drop(jobs.send(Job::ListClasses { request })),
+                Order::Request(request, Request::Unknown) => {
+                    answer(request, Some("its agent is too old for that".into()))
+                }
+                Order::LastLook(done) => drop(done),
+                Order::Exit => return agent.outbox.close(),
+            }
+        }
+        std::thread::park_timeout(pause);
+    }
+}
+
+impl Observer<'_> {
+    /// Returns how long to sleep. A `thorough` round leaves nothing for later.
+    fn round(&mut self, thorough: bool) -> Result<Duration> {
+        faults::site("observer");
+        if thorough {
+            // From JDK 16 these events come late, and switching them on again delivers those that are due.
+            self.jvm.jvmti.notify(Notification::ObjectFree, true)?;
+        }
+        let drained = self.drain();
+        if self.resync.is_due(self.agent.queue.dropped(), self.loaders.needs_pruning(), thorough) {
+            self.resync()?;
+        }
+        self.read_refusals(thorough);
+        self.look_at_loaders(Instant::now(), thorough);
+        self.publish();
+        Ok(match drained {
+            _ if !self.unread_refusals.is_empty() => MESSAGE_PAUSE,
+            0 => IDLE_PAUSE,
+            _ => BUSY_PAUSE,
+        })
+    }
+
+    /// Takes what is waiting now, and no more, so that a flood cannot starve the rest of a round.
+    fn drain(&mut self) -> usize {
+        // Taken first and applied last, so that a collected loader's own events come before its end.
+        let collected: Vec<LoaderId> = self.inbox.collected.try_iter().collect();
+        let waiting = self.inbox.events.len();
+        for _ in 0..waiting {
+            // A sender that has claimed its slot may still be writing it; `try_recv` waits for that.
+            let Ok(event) = self.inbox.events.try_recv() else { break };
+            self.apply(event);
+        }
+        if !collected.is_empty() {
+            self.agent.outbox.edit(|ledger| collected.iter().for_each(|id| self.loaders.collect(ledger, *id)));
+        }
+        waiting
+    }
+
+    fn apply(&mut self, event: Event) {
+        match event {
+            Event::ClassLoaded(loader, key) => self.loaders.count(loader, |classes| classes.load(key)),
+            Event::ClassPrepared(loader, key) => self.loaders.count(loader, |classes| classes.prepare(key)),
+            Event::ClassNamed(event) => self.name_class(*event),
+            Event::Birth(birth) => self.welcome(*birth),
+            Event::LibraryLoaded(owned) => self.library_loaded(owned.library()),
+            Event::LibraryUnloaded(id, at) => self.library_unloaded(id, at),
+            Event::Refused(refused) => {
+                self.unread_refusals.push(*refused);
+                self.read_refusals(false);
+            }
+        }
+    }
+
+    fn name_class(&mut self, mut event: ClassEvent) {
+        event.loader = self.loaders.canonical(event.loader);
+        // The JVM repeats a load for each loader that delegates it.
+        let signature = format!("L{};", event.name.replace('.', "/"));
+        let key = ClassKey::of(&simd_cesu8::mutf8::encode(&signature));
+        if event.prepared || !self.loaders.has_class(event.loader, key) {
+            self.named_classes.push(event);
+        }
+    }
+
+    fn publish(&mut self) {
+        self.agent.outbox.edit(|ledger| {
+            self.loaders.publish_counts(ledger);
+            for events in std::mem::take(&mut self.named_classes).chunks(CLASSES_PER_MESSAGE) {
+                if !ledger.is_backed_up() {
+                    ledger.post(FromAgent::Classes { request: None, events: events.to_vec() });
+                }
+            }
+        });
+    }
+
+    /// The agent has turned itself off: whatever is still queued must not keep a loader alive.
+    fn let_go(&mut self) -> Duration {
+        self.unread_refusals.clear();
+        self.inbox.events.try_iter().for_each(drop);
+        IDLE_PAUSE
+    }
+}

@@ -1,0 +1,71 @@
+//! The text after `=` in `-agentpath`.
+
+use std::path::PathBuf;
+
+use crate::parts::Part;
+
+const USAGE: &str = "\
+Options are separated by commas:
+  socket=PATH    the daemon's socket
+  name=NAME      this JVM's name in reports and metrics
+  off=PART       turns off errors, natives, leaks or classpath; can be repeated
+  exit=examine   examines stopped loaders before the JVM exits";
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Options {
+    pub socket: Option<PathBuf>,
+    pub name: Option<String>,
+    pub off: Vec<Part>,
+    pub examine_at_exit: bool,
+}
+
+impl Options {
+    pub fn parse(text: &str) -> Result<Options, String> {
+        let mut options = Options::default();
+        for option in text.split(',').map(str::trim).filter(|option| !option.is_empty()) {
+            options.set(option).map_err(|cause| format!("wrong option {option:?}: {cause}.\n{USAGE}"))?;
+        }
+        Ok(options)
+    }
+
+    fn set(&mut self, option: &str) -> Result<(), String> {
+        let (key, value) = option.split_once('=').unwrap_or((option, ""));
+        let (key, value) = (key.trim().to_lowercase(), value.trim());
+        match (key.as_str(), value.to_lowercase().as_str()) {
+            ("socket" | "name" | "off" | "exit", "") => return Err("it needs a value".into()),
+            ("socket", _) => {
+                loaderwatch_protocol::socket::check_length(value.as_ref()).map_err(|error| error.to_string())?;
+                self.socket = Some(value.into());
+            }
+            ("name", _) => self.name = Some(value.into()),
+            ("off", part) => self.off.push(Part::optional(part).ok_or("there is no such part")?),
+            ("exit", "examine") => self.examine_at_exit = true,
+            ("exit", _) => return Err("there is no such value".into()),
+            _ => return Err("there is no such option".into()),
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn takes_options_as_people_type_them() {
+        let options = Options::parse(" Socket=/tmp/내 폴더/a=b.sock, name=Shop ,OFF=Leaks,off=errors,\r\n").unwrap();
+        assert_eq!(options.socket, Some("/tmp/내 폴더/a=b.sock".into()));
+        assert_eq!(options.name.as_deref(), Some("Shop"));
+        assert_eq!(options.off, [Part::Leaks, Part::Errors]);
+        assert_eq!(Options::parse("").unwrap(), Options::default());
+    }
+
+    #[test]
+    fn a_wrong_option_names_itself_and_lists_the_right_ones() {
+        let long = format!("socket=/{}", "x".repeat(200));
+        for wrong in ["sokcet=/a", "socket", "name=", "off=classes", "exit=now", &long] {
+            let message = Options::parse(wrong).unwrap_err();
+            assert!(message.contains(wrong) && message.contains("off=PART"), "{message}");
+        }
+    }
+}

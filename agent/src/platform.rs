@@ -1,0 +1,7 @@
+//! What the agent asks of the operating system.
+
+#[cfg(unix)]
+mod unix;
+
+#[cfg(unix)]
+pub use unix::*;

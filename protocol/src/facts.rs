@@ -1,0 +1,231 @@
+//! What an agent knows about its JVM. The agent holds the original, and a daemon holds a mirror.
+//!
+//! Each fact is sent whole and replaces the one with its key, so a message that repeats changes nothing.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Millis;
+
+pub type LoaderId = u64;
+pub const BOOTSTRAP: LoaderId = 1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// One of the JDK's own, which lives as long as the JVM.
+    Builtin,
+    /// An application that a server deploys and reloads.
+    Deployment,
+    /// Made in numbers on behalf of its parent: one per JSP, or per reflective method.
+    Helper,
+    #[default]
+    #[serde(other)]
+    Plain,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoaderState {
+    #[default]
+    Running,
+    Stopped,
+    Collected,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Loader {
+    pub id: LoaderId,
+    pub parent: Option<LoaderId>,
+    pub class: String,
+    pub role: Role,
+    /// The id of its server in the server table.
+    pub server: Option<String>,
+    pub name: Option<String>,
+    /// The application that it deploys or works for: the same for all generations and parallel versions.
+    pub app: Option<String>,
+    /// The first entries, as URLs or paths.
+    pub class_path: Vec<String>,
+    pub first_class: Option<String>,
+    /// Counts from 1 among the loaders of one lineage.
+    pub generation: u32,
+    pub born_at: Millis,
+    pub stopped_at: Option<Millis>,
+    pub stopped_by_shutdown: bool,
+    pub collected_at: Option<Millis>,
+    pub defined: u64,
+    pub prepared: u64,
+}
+
+impl Loader {
+    pub fn state(&self) -> LoaderState {
+        match (self.collected_at, self.stopped_at) {
+            (Some(_), _) => LoaderState::Collected,
+            (None, Some(_)) => LoaderState::Stopped,
+            (None, None) => LoaderState::Running,
+        }
+    }
+
+    /// Equal for loaders that load the same thing, one after another or side by side.
+    pub fn lineage(&self) -> String {
+        let (app, class) = (self.app.as_deref().unwrap_or_default(), &self.class);
+        match &self.name {
+            Some(_) if self.role == Role::Deployment => app.to_owned(),
+            Some(name) => format!("{app} {class} {name}"),
+            None if self.class_path.is_empty() => {
+                format!("{app} {class} {}", self.first_class.as_deref().unwrap_or(""))
+            }
+            None => format!("{app} {class} {}", self.class_path.join(" ")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    pub class: String,
+    pub method: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// A call to `System.load` or one of its kin.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    pub thread: String,
+    /// From the caller outwards, without the JDK's own loading frames.
+    pub stack: Vec<Frame>,
+    /// The jar or folder of the calling class.
+    pub source: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Library {
+    pub id: u64,
+    pub path: String,
+    pub loader: LoaderId,
+    /// Missing for a library that was loaded before the agent started.
+    pub call: Option<Call>,
+    /// The jar or folder that has its native methods, once one of them has been bound.
+    pub natives_from: Option<String>,
+    /// The file was written after its loader was made.
+    pub unpacked: bool,
+    pub loaded_at: Millis,
+    pub unloaded_at: Option<Millis>,
+}
+
+/// A loader as it was at one moment, kept so that a record outlives the loaders that it names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Party {
+    pub loader: Loader,
+    pub ancestors: Vec<LoaderId>,
+}
+
+/// The JVM refused a library to one loader because another owns it. Repeats between the same two
+/// lineages fold into one record, which describes the latest.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Refusal {
+    pub id: u64,
+    pub path: String,
+    /// The JVM's own words.
+    pub message: String,
+    pub requester: Party,
+    pub call: Call,
+    /// The owner and its load. Missing if the agent never saw either.
+    pub owner: Option<(Party, Library)>,
+    /// The owner was still inside its own load.
+    pub still_loading: bool,
+    pub count: u64,
+    pub first_at: Millis,
+    pub last_at: Millis,
+    /// When the requester, or a later generation of it, got the library after all.
+    pub overcome_at: Option<Millis>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PartState {
+    On,
+    Off,
+    Failed(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Health {
+    pub parts: BTreeMap<String, PartState>,
+    pub events_dropped: u64,
+    pub resyncs: u64,
+}
+
+/// Declares each kind of fact once: its record type, its key, and its table in [`Facts`].
+macro_rules! facts {
+    ($($kind:ident in $table:ident),* $(,)?) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[allow(clippy::large_enum_variant, reason = "a fact lives only between a table and the wire")]
+        pub enum Fact { Health(Health), $($kind($kind)),* }
+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Key { Health, $($kind(u64)),* }
+
+        #[derive(Clone, Debug, Default, PartialEq)]
+        pub struct Facts {
+            pub health: Health,
+            $(pub $table: BTreeMap<u64, $kind>),*
+        }
+
+        impl Fact {
+            pub fn key(&self) -> Key {
+                match self {
+                    Fact::Health(_) => Key::Health,
+                    $(Fact::$kind(record) => Key::$kind(record.id)),*
+                }
+            }
+        }
+
+        impl Facts {
+            /// Stores a fact and returns the one that it replaces.
+            pub fn put(&mut self, fact: Fact) -> Option<Fact> {
+                match fact {
+                    Fact::Health(health) => Some(Fact::Health(std::mem::replace(&mut self.health, health))),
+                    $(Fact::$kind(record) => self.$table.insert(record.id, record).map(Fact::$kind)),*
+                }
+            }
+
+            pub fn get(&self, key: Key) -> Option<Fact> {
+                match key {
+                    Key::Health => Some(Fact::Health(self.health.clone())),
+                    $(Key::$kind(id) => self.$table.get(&id).cloned().map(Fact::$kind)),*
+                }
+            }
+
+            pub fn forget(&mut self, key: Key) {
+                match key {
+                    Key::Health => {}
+                    $(Key::$kind(id) => drop(self.$table.remove(&id))),*
+                }
+            }
+
+            pub fn keys(&self) -> impl Iterator<Item = Key> {
+                std::iter::once(Key::Health)$(.chain(self.$table.keys().map(|id| Key::$kind(*id))))*
+            }
+        }
+    };
+}
+
+facts!(Loader in loaders, Library in libraries, Refusal in refusals);
+
+impl Facts {
+    /// A loader, then its parent, and so on up.
+    pub fn ancestry(&self, id: LoaderId) -> impl Iterator<Item = &Loader> {
+        // The bound keeps a corrupt mirror from looping.
+        std::iter::successors(self.loaders.get(&id), |loader| self.loaders.get(&loader.parent?))
+            .take(self.loaders.len())
+    }
+}

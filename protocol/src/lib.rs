@@ -1,0 +1,23 @@
+//! What the agent and the daemon share.
+//!
+//! JVMs outlive daemon upgrades, so the protocol only grows: a reader skips messages and fields that it does not
+//! know, and every field has a default.
+
+pub mod facts;
+pub mod frame;
+pub mod messages;
+pub mod servers;
+pub mod socket;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = u64;
+
+pub fn now() -> Millis {
+    millis(SystemTime::now())
+}
+
+pub fn millis(time: SystemTime) -> Millis {
+    time.duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as Millis)
+}

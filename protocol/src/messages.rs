@@ -1,0 +1,74 @@
+//! The conversation between an agent and a daemon.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Millis;
+use crate::facts::{Fact, Key, LoaderId};
+
+/// On each connect an agent sends `Hello`, every fact and `Synced`. Changes follow as they happen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "nearly every message is a fact")]
+pub enum FromAgent {
+    Hello(Hello),
+    Fact(Fact),
+    Forget(Key),
+    Synced,
+    /// Classes listed for a request, or, without one, followed as they load.
+    Classes {
+        request: Option<u64>,
+        events: Vec<ClassEvent>,
+    },
+    /// Follows every fact that the request brought to light.
+    Done {
+        request: u64,
+        error: Option<String>,
+    },
+    /// The JVM exits in an orderly way.
+    Bye,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hello {
+    /// Tells this JVM from every other, whatever its pid.
+    pub instance: u64,
+    /// Counts its connections, so that a daemon that was frozen can tell the latest from abandoned ones.
+    pub connection: u64,
+    pub pid: u32,
+    pub name: String,
+    /// The name that the last daemon gave it, which it would like to keep.
+    pub given_name: Option<String>,
+    pub java_version: String,
+    pub agent_version: String,
+    pub java_home: String,
+    pub temp_dir: String,
+    pub started_at: Millis,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ClassEvent {
+    pub at: Option<Millis>,
+    pub name: String,
+    pub loader: LoaderId,
+    pub source: Option<String>,
+    pub prepared: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FromDaemon {
+    Welcome { name: String },
+    FollowClasses(bool),
+    Request { id: u64, request: Request },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    /// Drain the queue and see which loaders have stopped.
+    CatchUp,
+    ListClasses,
+    /// From a later daemon. It still gets an answer.
+    #[serde(other)]
+    Unknown,
+}

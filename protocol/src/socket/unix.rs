@@ -1,0 +1,67 @@
+use std::io::{self, ErrorKind};
+use std::net::Shutdown;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use interprocess::local_socket::Stream;
+use interprocess::local_socket::traits::{Stream as _, StreamCommon};
+
+pub type User = u32;
+
+/// The room in `sockaddr_un`, less its terminator.
+const MAX_PATH: usize = if cfg!(target_os = "linux") { 107 } else { 103 };
+
+pub struct Peer {
+    pub user: User,
+    /// As this process sees it. Missing for a peer in a pid namespace that it cannot see.
+    pub pid: Option<u32>,
+}
+
+pub fn peer(stream: &Stream) -> io::Result<Peer> {
+    let credentials = stream.peer_creds()?;
+    Ok(Peer {
+        user: credentials.euid().ok_or_else(|| io::Error::other("the system does not tell the peer's user"))?,
+        pid: credentials.pid().and_then(|pid| u32::try_from(pid).ok()).filter(|pid| *pid != 0),
+    })
+}
+
+pub fn current_user() -> User {
+    rustix::process::geteuid().as_raw()
+}
+
+pub fn is_administrator(user: User) -> bool {
+    user == 0
+}
+
+pub fn system_path() -> PathBuf {
+    PathBuf::from("/run/loaderwatch/loaderwatch.sock")
+}
+
+/// Depends on no environment variable, because a service's JVM and a login shell share none.
+pub fn user_path() -> PathBuf {
+    PathBuf::from(format!("/tmp/loaderwatch-{}/loaderwatch.sock", current_user()))
+}
+
+pub fn check_length(path: &Path) -> io::Result<()> {
+    let length = path.as_os_str().len();
+    if length > MAX_PATH {
+        let cause = format!("a socket's path can have {MAX_PATH} bytes, and this one has {length}");
+        return Err(io::Error::new(ErrorKind::InvalidInput, cause));
+    }
+    Ok(())
+}
+
+/// Wakes every thread that is blocked on the stream.
+pub fn hang_up(stream: &Stream) {
+    let Stream::UdSocket(socket) = stream;
+    // It fails only if the peer has hung up already.
+    let _ = socket.inner().shutdown(Shutdown::Both);
+}
+
+pub fn limit_sends(stream: &Stream, limit: Duration) -> io::Result<()> {
+    stream.set_send_timeout(Some(limit))
+}
+
+pub fn limit_receives(stream: &Stream, limit: Option<Duration>) -> io::Result<()> {
+    stream.set_recv_timeout(limit)
+}
