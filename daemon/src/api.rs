@@ -1,0 +1,34 @@
+//! What a command and the daemon say to each other: one query, then replies until `End` or `Failed`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::report::Report;
+use crate::timeline::Event;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Query {
+    pub jvm: Option<String>,
+    pub ask: Ask,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Ask {
+    /// The report, after the agents have caught up.
+    Report,
+    /// The report, after the agents have examined their JVMs.
+    Check,
+    Events {
+        follow: bool,
+        classes: bool,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Report(Report),
+    Events(Vec<Event>),
+    /// Shows each side that the other is still there.
+    Heartbeat,
+    Failed(String),
+    End,
+}

@@ -1,0 +1,122 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::report::Severity;
+
+/// Names the culprit and the fix for JVM class-loader trouble.
+#[derive(Parser)]
+#[command(
+    name = "loaderwatch",
+    version,
+    after_help = "\
+To try it on one command:
+  loaderwatch run -- bin/catalina.sh run
+
+To watch a server for good:
+  loaderwatch serve &
+  CATALINA_OPTS=-agentpath:$(loaderwatch agent-path) bin/startup.sh
+  loaderwatch check"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a command that starts JVMs, and print findings as they come
+    ///
+    /// Needs no daemon. Signals go on to the command, and its exit status becomes ours. Findings go to standard error.
+    Run(Run),
+    /// Run the daemon: it collects from agents, answers the other commands and serves /metrics
+    Serve(Serve),
+    /// Examine JVMs now and print the findings
+    ///
+    /// Exits with 0 if there is no error finding, 1 if there is one, and 2 if it could not check.
+    Check(Target),
+    /// List the JVMs that the daemon knows
+    Jvms(Connection),
+    /// Show the class loaders of JVMs
+    Tree {
+        #[command(flatten)]
+        target: Target,
+        /// Also show collected loaders, and the helpers made for each JSP or reflective method
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show native libraries and the loaders that own them
+    Libs {
+        #[command(flatten)]
+        target: Target,
+        /// Also show the JDK's own libraries
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show deployments, library loads and errors in the order they happened
+    ///
+    /// With --json, each event is one line of JSON.
+    Events {
+        #[command(flatten)]
+        target: Target,
+        /// Go on printing events as they happen
+        #[arg(long, short)]
+        follow: bool,
+        /// Also show each class with its loader and jar: those loaded now, or with --follow those loaded from now on
+        #[arg(long)]
+        classes: bool,
+    },
+    /// Print a report that `run --report` or `check --json` has saved
+    Show {
+        file: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the path of the agent, for -agentpath, and put it there if need be
+    AgentPath,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Save the report as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Exit with 1 if the command succeeds but a finding is this severe, or worse
+    #[arg(long, value_name = "SEVERITY", ignore_case = true)]
+    pub fail_on: Option<Severity>,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// The socket to listen on [default: the system's if it can be created, else this user's]
+    #[arg(long, value_name = "PATH")]
+    pub socket: Option<PathBuf>,
+    /// Where to serve /metrics and /healthz
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:10719")]
+    pub listen: String,
+}
+
+#[derive(Args)]
+pub struct Connection {
+    /// The daemon's socket [default: the system's, else this user's]
+    #[arg(long, value_name = "PATH")]
+    pub socket: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// A JVM's pid or name [default: all]
+    pub jvm: Option<String>,
+    #[command(flatten)]
+    pub connection: Connection,
+}

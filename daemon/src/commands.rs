@@ -1,0 +1,67 @@
+//! What each command does. The result is its exit status.
+
+mod run;
+mod serve;
+mod show;
+
+use anyhow::{Result, bail};
+
+use crate::api::{Ask, Query, Reply};
+use crate::cli::{Command, Target};
+use crate::model::Status;
+use crate::render::{self, Page};
+use crate::report::{Report, Severity};
+use crate::{TROUBLE, client, embedded, names};
+
+pub fn execute(command: Command) -> Result<u8> {
+    match command {
+        Command::Run(arguments) => return run::run(&arguments),
+        Command::Check(target) => return check(target),
+        Command::Serve(arguments) => serve::serve(&arguments)?,
+        Command::Jvms(connection) => drop(print(Target { jvm: None, connection }, Ask::Report, render::jvms)?),
+        Command::Tree { target, all } => drop(print(target, Ask::Report, |report| render::tree(report, all))?),
+        Command::Libs { target, all } => drop(print(target, Ask::Report, |report| render::libraries(report, all))?),
+        Command::Events { target, follow, classes } => events(target, Ask::Events { follow, classes })?,
+        Command::Show { file, json } => show::show(&file, json)?,
+        Command::AgentPath => {
+            render::print_bytes(&[embedded::install()?.as_os_str().as_encoded_bytes(), b"\n"].concat())?
+        }
+    }
+    Ok(0)
+}
+
+fn print(target: Target, ask: Ask, as_text: impl FnOnce(&Report) -> Page) -> Result<Report> {
+    let report = client::report(target.connection.socket.as_deref(), target.jvm, ask)?;
+    if target.connection.json {
+        render::print_json(&report)?;
+    } else if !report.jvms.is_empty() {
+        as_text(&report).print()?;
+    } else if matches!(ask, Ask::Report) {
+        render::note(&format!("the daemon knows no JVM. {}", names::HOW_TO_ADD_AGENT));
+    }
+    Ok(report)
+}
+
+fn check(target: Target) -> Result<u8> {
+    let report = print(target, Ask::Check, render::findings)?;
+    if report.jvms.is_empty() {
+        bail!("there is no JVM to check. {}", names::HOW_TO_ADD_AGENT);
+    }
+    // What went wrong before a restart is history, once a JVM runs again.
+    let any_running = report.jvms.iter().any(|jvm| jvm.status == Status::Running);
+    let judged = || report.jvms.iter().filter(|jvm| jvm.status == Status::Running || !any_running);
+    Ok(match () {
+        () if judged().any(|jvm| jvm.worst() == Some(Severity::Error)) => 1,
+        () if judged().any(|jvm| jvm.is_impaired()) => TROUBLE,
+        () => 0,
+    })
+}
+
+fn events(target: Target, ask: Ask) -> Result<()> {
+    let Target { jvm, connection } = target;
+    client::ask(connection.socket.as_deref(), &Query { jvm, ask }, |reply| match reply {
+        Reply::Events(events) if connection.json => render::print_json_lines(&events),
+        Reply::Events(events) => render::events(&events).print(),
+        _ => Ok(()),
+    })
+}

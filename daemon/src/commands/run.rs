@@ -1,0 +1,138 @@
+//! `loaderwatch run`: a command with the agent in each JVM that it starts, and a daemon of its own.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use loaderwatch_protocol::now;
+
+use crate::api::Ask;
+use crate::cli::Run;
+use crate::model::Status;
+use crate::report::{Finding, Report, Severity};
+use crate::server::{Daemon, Mode, listener};
+use crate::{TROUBLE, client, diagnose, embedded, platform, render};
+
+const OPTIONS_VARIABLE: &str = "JAVA_TOOL_OPTIONS";
+/// Lets the facts that belong together arrive before a finding is printed.
+const SETTLE: Duration = Duration::from_millis(200);
+
+/// The findings that have been printed in full, by pid, fingerprint and severity.
+#[derive(Default)]
+struct Printed(HashSet<(u32, String, Severity)>);
+
+impl Printed {
+    fn is_new(&mut self, pid: u32, finding: &Finding) -> bool {
+        self.0.insert((pid, finding.fingerprint.clone(), finding.severity))
+    }
+}
+
+pub fn run(arguments: &Run) -> Result<u8> {
+    let cannot_write = |path: &Path| format!("cannot write the report to {}", path.display());
+    // Opened first, so that a wrong path does not cost a whole run. An earlier report stays until there is a new one.
+    let open = |path| std::fs::File::options().write(true).create(true).truncate(false).open(path);
+    arguments.report.iter().try_for_each(|path| open(path).map(drop).with_context(|| cannot_write(path)))?;
+
+    let folder = platform::socket_folder().context("cannot create a folder for the socket")?;
+    let (listener, socket) = listener::bind(Some(&folder.path().join("socket")))?;
+    let daemon = Daemon::start(listener, Mode::Embedded);
+    let mut command = Command::new(&arguments.command[0]);
+    command.args(&arguments.command[1..]).env(OPTIONS_VARIABLE, java_options(&embedded::install()?, &socket)?);
+
+    let (mut printed, has_ended) = (Printed::default(), AtomicBool::new(false));
+    let status = std::thread::scope(|scope| {
+        let printer = scope.spawn(|| print_as_they_come(&daemon, &mut printed, &has_ended));
+        let status = platform::run_passing_signals(&mut command);
+        has_ended.store(true, Ordering::Release);
+        printer.thread().unpark();
+        status
+    });
+    let status = match status {
+        Ok(status) => status,
+        Err(error) => {
+            render::note(&format!("cannot run {}: {error}", arguments.command[0].display()));
+            return Ok(if error.kind() == ErrorKind::NotFound { 127 } else { 126 });
+        }
+    };
+
+    let report = client::report(Some(&socket), None, Ask::Check)?;
+    summarise(&report, &mut printed);
+    if let Some(path) = &arguments.report {
+        let save = || std::fs::File::create(path)?.write_all(&render::json(&report)?);
+        save().with_context(|| cannot_write(path))?;
+    }
+    Ok(if status == 0 { arguments.fail_on.map_or(0, |severity| verdict(&report, severity)) } else { status })
+}
+
+/// A gate that could not see must not pass.
+fn verdict(report: &Report, fail_on: Severity) -> u8 {
+    match () {
+        () if report.jvms.iter().any(|jvm| jvm.worst() >= Some(fail_on)) => 1,
+        () if report.jvms.iter().any(|jvm| jvm.is_impaired()) => TROUBLE,
+        () => 0,
+    }
+}
+
+fn java_options(agent: &Path, socket: &Path) -> Result<OsString> {
+    let (agent, socket) = (agent.display().to_string(), socket.display());
+    ensure!(
+        !agent.contains(['=', '"']),
+        "a JVM cannot take the agent from {agent}. Set XDG_DATA_HOME to a path without = and \""
+    );
+    let ours = format!("-agentpath:{agent}=socket={socket},exit=examine");
+    // Ours goes first, because a JVM that is given the agent twice keeps the first options.
+    let mut options = OsString::from(if ours.contains([' ', '\'']) { format!("\"{ours}\"") } else { ours });
+    if let Some(theirs) = std::env::var_os(OPTIONS_VARIABLE) {
+        options.extend([" ".into(), theirs]);
+    }
+    Ok(options)
+}
+
+fn print_as_they_come(daemon: &Daemon, printed: &mut Printed, has_ended: &AtomicBool) {
+    let mut seen_revision = 0;
+    loop {
+        std::thread::park_timeout(SETTLE);
+        if has_ended.load(Ordering::Acquire) {
+            return;
+        }
+        let mut page = render::Page::default();
+        let hub = daemon.hub();
+        if std::mem::replace(&mut seen_revision, hub.revision) != hub.revision {
+            for jvm in hub.model.jvms.values().filter(|jvm| jvm.status == Status::Running) {
+                for finding in diagnose::findings(jvm, now()) {
+                    if finding.severity > Severity::Info && printed.is_new(jvm.pid, &finding) {
+                        render::announce(&mut page, &jvm.name, jvm.pid, &finding);
+                    }
+                }
+            }
+        }
+        drop(hub);
+        page.eprint();
+    }
+}
+
+fn summarise(report: &Report, printed: &mut Printed) {
+    let mut page = render::Page::default();
+    for jvm in &report.jvms {
+        for finding in jvm.findings.iter().filter(|finding| finding.severity > Severity::Info) {
+            if printed.is_new(jvm.pid, finding) {
+                render::announce(&mut page, &jvm.name, jvm.pid, finding);
+            }
+        }
+    }
+    render::summary(&mut page, report);
+    page.eprint();
+    if report.jvms.is_empty() {
+        render::note(&format!("no JVM reported. The command started none, or did not pass on {OPTIONS_VARIABLE}"));
+    }
+    if report.jvms.iter().any(|jvm| jvm.status == Status::Running) {
+        render::note(
+            "the command has left a JVM running, unwatched from now on. Run it in the foreground, or use `loaderwatch serve`",
+        );
+    }
+}

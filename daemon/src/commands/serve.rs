@@ -1,0 +1,27 @@
+//! `loaderwatch serve`.
+
+use anyhow::Result;
+
+use crate::cli::Serve;
+use crate::server::{Daemon, Mode, http, listener};
+use crate::{platform, render};
+
+pub fn serve(arguments: &Serve) -> Result<()> {
+    let termination = platform::termination()?;
+    let (listener, socket) = listener::bind(arguments.socket.as_deref())?;
+    let http = http::bind(&arguments.listen)?;
+    let daemon = Daemon::start(listener, Mode::Serve);
+    render::note(&format!("listening on {}, with metrics at http://{}/metrics", socket.display(), http.local_addr()?));
+
+    let (ended, end) = crossbeam_channel::bounded(2);
+    let http_ended = ended.clone();
+    std::thread::spawn(move || http_ended.send(http::serve(http, daemon)));
+    std::thread::spawn(move || {
+        termination();
+        ended.send(Ok(()))
+    });
+    let outcome = end.recv()?;
+    // A socket that stays behind does no harm: the next daemon replaces it.
+    let _ = std::fs::remove_file(socket);
+    outcome
+}

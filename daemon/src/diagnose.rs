@@ -1,0 +1,63 @@
+//! Diagnoses: pure functions from what is known about a JVM to findings. Each has a file, and a row in [`ALL`].
+
+mod evidence;
+mod native_at_risk;
+mod native_conflict;
+#[cfg(test)]
+pub mod samples;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use loaderwatch_protocol::Millis;
+
+use crate::model::{Jvm, Status};
+use crate::report::{Finding, Severity};
+
+pub struct Diagnosis {
+    pub kind: &'static str,
+    /// Those that its open findings can have. Each has a series in the metrics from the start.
+    pub severities: &'static [Severity],
+    /// Leaves the kind empty, and puts in `fingerprint` the words that identify the cause.
+    find: fn(&Jvm, Millis) -> Vec<Finding>,
+}
+
+pub const ALL: &[Diagnosis] = &[
+    Diagnosis { kind: "native_conflict", severities: &[Severity::Error], find: native_conflict::find },
+    Diagnosis { kind: "native_at_risk", severities: &[Severity::Warning], find: native_at_risk::find },
+];
+
+/// Worst first. Repeats are folded, and described by the latest that is still open.
+pub fn findings(jvm: &Jvm, now: Millis) -> Vec<Finding> {
+    let mut by_fingerprint: BTreeMap<String, Finding> = BTreeMap::new();
+    for diagnosis in ALL {
+        for mut finding in (diagnosis.find)(jvm, now) {
+            finding.kind = diagnosis.kind.into();
+            finding.fingerprint = fingerprint(&format!("{} {}", finding.kind, finding.fingerprint));
+            match by_fingerprint.entry(finding.fingerprint.clone()) {
+                Entry::Vacant(place) => drop(place.insert(finding)),
+                Entry::Occupied(mut known) => fold(known.get_mut(), finding),
+            }
+        }
+    }
+    let is_listed = |finding: &Finding| !finding.resolved || jvm.status != Status::Running;
+    let mut findings: Vec<_> = by_fingerprint.into_values().filter(is_listed).collect();
+    findings.iter_mut().filter(|finding| finding.resolved).for_each(|finding| finding.severity = Severity::Info);
+    findings.sort_by_key(|finding| (Reverse(finding.severity), finding.first_seen));
+    findings
+}
+
+fn fold(known: &mut Finding, repeat: Finding) {
+    let (count, first_seen) = (known.count + repeat.count, known.first_seen.min(repeat.first_seen));
+    let rank = |finding: &Finding| (!finding.resolved, finding.severity, finding.last_seen);
+    if rank(&repeat) >= rank(known) {
+        *known = repeat;
+    }
+    (known.count, known.first_seen) = (count, first_seen);
+}
+
+/// People keep these in files, so the hash must never change.
+fn fingerprint(words: &str) -> String {
+    format!("{:012x}", xxhash_rust::xxh3::xxh3_64(words.as_bytes()) >> 16)
+}

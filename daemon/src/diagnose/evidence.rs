@@ -1,0 +1,56 @@
+//! Wording that several diagnoses share.
+
+use loaderwatch_protocol::Millis;
+use loaderwatch_protocol::facts::{Call, Library, Loader};
+use loaderwatch_protocol::servers::TABLE;
+
+use crate::names;
+use crate::report::Evidence;
+
+/// People get this many frames. Programs get the whole stack.
+const FRAMES_SHOWN: usize = 4;
+
+pub fn item(label: &str, lines: impl IntoIterator<Item = String>) -> Evidence {
+    Evidence { label: label.into(), lines: lines.into_iter().collect() }
+}
+
+pub fn loader_with_state(loader: &Loader, now: Millis) -> String {
+    let state = match (loader.stopped_at, loader.collected_at) {
+        (_, Some(at)) => format!("collected {}", names::ago(at, now)),
+        (Some(at), None) => format!("stopped {}", names::ago(at, now)),
+        (None, None) => "running".into(),
+    };
+    format!("{}, {state}", names::loader_with_generation(loader))
+}
+
+/// `did` reads like "loaded the library".
+pub fn call(did: &str, call: Option<&Call>) -> Vec<String> {
+    let Some(call) = call else { return vec![format!("{did} before the agent started")] };
+    let frames = call.stack.iter().take(FRAMES_SHOWN).map(|frame| format!("  at {}", names::frame(frame)));
+    std::iter::once(format!("{did} on thread \"{}\"", call.thread)).chain(frames).collect()
+}
+
+pub fn place_of(call: Option<&Call>) -> String {
+    call.and_then(|call| call.stack.first()).map_or("the place that loads it".into(), names::frame)
+}
+
+/// The jar that has a library's native methods.
+pub fn jar_of(library: Option<&Library>) -> String {
+    let source = library.and_then(|library| library.natives_from.as_deref()).map(names::location);
+    match source {
+        Some(folder) if folder.ends_with('/') => format!("the classes with the native methods (now in {folder})"),
+        Some(jar) => names::file_name(&jar).into(),
+        None => "the jar with the native methods".into(),
+    }
+}
+
+/// The lasting cure for a conflict, in the words of the loader's server. It continues a sentence.
+pub fn share_library(loader: &Loader, path: &str, library: Option<&Library>) -> String {
+    const ANYWHERE: &str = "move {jar} to a parent loader that is never replaced, such as the JVM's class path, \
+        and load the library once from a class there";
+    let server = loader.server.as_deref().and_then(|id| TABLE.server(id));
+    // Servers take the path in XML.
+    let path = path.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
+    let template = server.map_or(ANYWHERE, |server| &server.share_library);
+    template.split("{path}").map(|part| part.replace("{jar}", &jar_of(library))).collect::<Vec<_>>().join(&path)
+}

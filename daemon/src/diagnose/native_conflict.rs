@@ -1,0 +1,256 @@
+//! The JVM refused a library to one loader because another owns it.
+
+use loaderwatch_protocol::Millis;
+use loaderwatch_protocol::facts::{Library, Loader, LoaderState, Party, Refusal, Role};
+
+use super::evidence::{self, item};
+use crate::model::{Jvm, Status};
+use crate::names;
+use crate::report::{Finding, Involved, Relation, Severity, timestamp, word};
+
+/// How long a conflict stays open once its requester is gone, in case the application tries again.
+const LINGER: Millis = 10 * 60 * 1000;
+
+pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
+    jvm.facts.refusals.values().map(|refusal| explain(jvm, refusal, now)).collect()
+}
+
+pub fn is_open(jvm: &Jvm, refusal: &Refusal, now: Millis) -> bool {
+    if refusal.overcome_at.is_some() {
+        return false;
+    }
+    let requester = current(jvm, &refusal.requester.loader, refusal.last_at);
+    // A JVM's end stops everything, which cures nothing.
+    if requester.state() == LoaderState::Running || requester.stopped_by_shutdown || jvm.status != Status::Running {
+        return true;
+    }
+    // A deployment that fails to start is stopped at once, and stays a problem until one of its kind runs again.
+    let is_replacement = |loader: &Loader| {
+        loader.role == Role::Deployment && loader.app == requester.app && loader.born_at > refusal.last_at
+    };
+    let is_replaced = jvm.facts.loaders.values().any(is_replacement);
+    let gone_at = requester.stopped_at.or(requester.collected_at).unwrap_or(now).max(refusal.last_at);
+    !is_replaced && now < gone_at + LINGER
+}
+
+/// The loader as it is now. One that is off the record has been collected.
+fn current(jvm: &Jvm, then: &Loader, at: Millis) -> Loader {
+    let mut loader =
+        jvm.facts.loaders.get(&then.id).cloned().unwrap_or(Loader { collected_at: Some(at), ..then.clone() });
+    loader.collected_at = then.collected_at.or(loader.collected_at);
+    loader
+}
+
+fn relation(owner: &Party, owner_now: &Loader, requester: &Party) -> Relation {
+    let (then, new) = (&owner.loader, &requester.loader);
+    // A loader that is dropped without being closed shows that it was done only by being collected.
+    let was_dropped =
+        owner_now.collected_at.is_some() && owner_now.stopped_at.is_none() && then.lineage() == new.lineage();
+    if requester.ancestors.contains(&then.id) {
+        Relation::Ancestor
+    } else if owner.ancestors.contains(&new.id) {
+        Relation::Descendant
+    } else if then.app == new.app && (then.state() != LoaderState::Running || was_dropped) {
+        Relation::Predecessor
+    } else {
+        Relation::Sibling
+    }
+}
+
+struct Conflict<'a> {
+    refusal: &'a Refusal,
+    relation: Relation,
+    library: &'a Library,
+    owner_then: &'a Loader,
+    owner: Loader,
+    is_released: bool,
+}
+
+fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
+    let requester = current(jvm, &refusal.requester.loader, refusal.last_at);
+    let conflict = refusal.owner.as_ref().map(|(party, library)| {
+        let owner = current(jvm, &party.loader, refusal.last_at);
+        let on_record = jvm.facts.libraries.get(&library.id);
+        Conflict {
+            refusal,
+            relation: relation(party, &owner, &refusal.requester),
+            library: on_record.unwrap_or(library),
+            owner_then: &party.loader,
+            is_released: on_record.is_none_or(|library| library.unloaded_at.is_some()) && !refusal.still_loading,
+            owner,
+        }
+    });
+    let conflict = conflict.as_ref();
+
+    let mut evidence = vec![item("library", [refusal.path.clone()])];
+    evidence.extend(conflict.map(|conflict| {
+        let did = if refusal.still_loading { "was loading the library" } else { "loaded the library" };
+        let state = evidence::loader_with_state(&conflict.owner, now);
+        item("owner", std::iter::once(state).chain(evidence::call(did, conflict.library.call.as_ref())))
+    }));
+    let state = evidence::loader_with_state(&requester, now);
+    evidence.push(item("requester", std::iter::once(state).chain(evidence::call("was refused", Some(&refusal.call)))));
+    evidence.push(item("JVM says", [refusal.message.clone()]));
+
+    let cause = conflict.map_or("another loader owns it".into(), Conflict::cause);
+    let unknown_owner = || {
+        let cure = evidence::share_library(&requester, &refusal.path, None);
+        format!(
+            "The owner is not on record: the load was not a JNI load, or it has ended since. To share the library, {cure}."
+        )
+    };
+    let owner_words =
+        conflict.map(|conflict| format!("{} {}", word(conflict.relation), names::loader_identity(&conflict.owner)));
+    Finding {
+        severity: Severity::Error,
+        summary: format!("{} cannot load {}: {cause}", names::loader(&requester), names::file_name(&refusal.path)),
+        fix: conflict.map_or_else(unknown_owner, Conflict::fix),
+        fingerprint: format!(
+            "{} {} {}",
+            names::library_label(&refusal.path),
+            names::loader_identity(&requester),
+            owner_words.unwrap_or_default()
+        ),
+        count: refusal.count,
+        first_seen: timestamp(refusal.first_at),
+        last_seen: timestamp(refusal.last_at),
+        resolved: !is_open(jvm, refusal, now),
+        evidence,
+        app: requester.app.clone(),
+        library: Some(refusal.path.clone()),
+        relation: conflict.map(|conflict| conflict.relation),
+        owner: conflict.map(|conflict| Involved::new(&conflict.owner, conflict.library.call.as_ref())),
+        requester: Some(Involved::new(&requester, Some(&refusal.call))),
+        ..Finding::default()
+    }
+}
+
+impl Conflict<'_> {
+    fn requester(&self) -> &Loader {
+        &self.refusal.requester.loader
+    }
+
+    fn cause(&self) -> String {
+        let owner = names::loader(&self.owner);
+        let is_deployment = self.owner.role == Role::Deployment;
+        let predecessor = if self.owner.app.is_some() { "its previous deployment" } else { "its predecessor" };
+        match self.relation {
+            _ if self.refusal.still_loading => format!("{owner} is in the middle of loading it"),
+            Relation::Predecessor if self.is_released => format!("{predecessor} had not been collected yet"),
+            Relation::Predecessor => format!("{predecessor} still owns it"),
+            Relation::Sibling if self.owner_then.state() != LoaderState::Running => {
+                format!("{owner} has stopped, but still owns it")
+            }
+            Relation::Sibling if is_deployment && self.owner.app == self.requester().app => {
+                format!("{owner}, another version of it, owns it")
+            }
+            Relation::Sibling if is_deployment => format!("another application, {owner}, owns it"),
+            Relation::Sibling => format!("another loader, {}, owns it", names::loader_with_generation(&self.owner)),
+            Relation::Ancestor => format!("a loader above it, {owner}, has loaded it already"),
+            Relation::Descendant => format!("a loader below it, {owner}, got there first"),
+        }
+    }
+
+    fn fix(&self) -> String {
+        let (requester, jar) = (self.requester(), evidence::jar_of(Some(self.library)));
+        let on_server = if requester.server.is_some() { requester } else { &self.owner };
+        let share = evidence::share_library(on_server, &self.refusal.path, Some(self.library));
+        let again = if requester.app.is_some() { "reload the application" } else { "load it again from a new loader" };
+        let (owner_at, requester_at) =
+            (evidence::place_of(self.library.call.as_ref()), evidence::place_of(Some(&self.refusal.call)));
+        match self.relation {
+            _ if self.refusal.still_loading => format!(
+                "The library's JNI_OnLoad runs code that loads the same library from another loader, at {requester_at}. \
+                 Remove that second load, and keep the classes with native methods in the owner only."
+            ),
+            Relation::Ancestor => format!(
+                "This load is needless: remove it at {requester_at}. Native methods bind only in the owner, so \
+                 leave {jar} out of {} and use the owner's copy.",
+                names::loader(requester)
+            ),
+            Relation::Descendant => format!(
+                "Load the library in {} before the loaders below it start, and keep {jar} only there. Then remove the load at {owner_at}.",
+                names::loader(requester)
+            ),
+            _ if self.is_released
+                && (self.relation == Relation::Predecessor || self.owner_then.state() != LoaderState::Running) =>
+            {
+                format!(
+                    "This was timing, not a leak: the JVM releases a library only after it has collected the owner, and it has \
+                 done so since. For now, {again}. To make reloads safe for good, {share}."
+                )
+            }
+            _ if self.is_released => {
+                format!("The owner has released the library since, so {again}. For both to use it at once, {share}.")
+            }
+            _ if self.owner.state() != LoaderState::Running => format!(
+                "The JVM releases the library only after it has collected the stopped owner. If nothing holds that, a \
+                 collection (jcmd PID GC.run) frees it; then {again}. To make reloads safe for good, {share}."
+            ),
+            _ if self.owner.role == Role::Deployment => format!(
+                "A library can have only one owner, so no collection or redeploy will help while {} runs. For both to use it, {share}.",
+                names::loader(&self.owner)
+            ),
+            _ => format!(
+                "A library can have only one owner, so no collection will help while that loader is in use. If it is done \
+                 with, close it and drop it. For both to use the library, {share}."
+            ),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use loaderwatch_protocol::facts::Fact;
+
+    use super::*;
+    use crate::diagnose::findings;
+    use crate::diagnose::samples::{NOW, Sample};
+
+    fn only(jvm: &Jvm) -> Finding {
+        let mut conflicts = findings(jvm, NOW).into_iter().filter(|finding| finding.kind == "native_conflict");
+        let finding = conflicts.next().unwrap();
+        assert!(conflicts.next().is_none());
+        finding
+    }
+
+    #[test]
+    fn a_stopped_owner_of_another_application_is_no_predecessor() {
+        let mut tomcat = Sample::tomcat();
+        let (owner, requester) = (tomcat.deploy("/a"), tomcat.deploy("/b"));
+        tomcat.load(owner).stop(owner).refuse(requester);
+        let finding = only(&tomcat.jvm);
+        assert_eq!(finding.relation, Some(Relation::Sibling));
+        assert!(finding.summary.ends_with("/a has stopped, but still owns it"), "{}", finding.summary);
+    }
+
+    #[test]
+    fn the_relation_is_that_of_the_moment_of_refusal() {
+        let mut tomcat = Sample::tomcat();
+        let (owner, requester) = (tomcat.deploy("/a##1"), tomcat.deploy("/a##2"));
+        tomcat.load(owner).refuse(requester).stop(owner);
+        assert_eq!(only(&tomcat.jvm).relation, Some(Relation::Sibling));
+    }
+
+    #[test]
+    fn a_deployment_that_failed_to_start_stays_a_finding_until_it_is_replaced() {
+        let mut tomcat = Sample::tomcat();
+        let (owner, requester) = (tomcat.deploy("/a"), tomcat.deploy("/b"));
+        tomcat.load(owner).refuse(requester).stop(requester);
+        assert!(!only(&tomcat.jvm).resolved);
+        assert!(find(&tomcat.jvm, NOW + LINGER)[0].resolved);
+        tomcat.deploy("/b");
+        assert!(findings(&tomcat.jvm, NOW).iter().all(|finding| finding.kind != "native_conflict"));
+    }
+
+    #[test]
+    fn an_ended_jvm_keeps_an_overcome_conflict_as_information() {
+        let mut tomcat = Sample::reload_conflict();
+        let refusal = tomcat.jvm.facts.refusals[&1].clone();
+        tomcat.jvm.apply(Fact::Refusal(Refusal { overcome_at: Some(NOW), ..refusal }));
+        tomcat.jvm.status = Status::Exited;
+        let finding = only(&tomcat.jvm);
+        assert_eq!((finding.severity, finding.resolved), (Severity::Info, true));
+        assert_eq!(tomcat.jvm.conflicts.values().sum::<u64>(), 1);
+    }
+}

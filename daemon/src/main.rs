@@ -1,0 +1,45 @@
+//! The `loaderwatch` binary: the daemon and its command line.
+//!
+//! Facts from agents go into the [`model`]. [`diagnose`] turns a model into findings, and [`report`] into the one
+//! document that the terminal, JSON and [`metrics`] all show.
+
+mod api;
+mod cli;
+mod client;
+mod commands;
+mod diagnose;
+mod embedded;
+mod metrics;
+mod model;
+mod names;
+mod platform;
+mod render;
+mod report;
+mod server;
+mod timeline;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The exit status of a command that could not do its job.
+const TROUBLE: u8 = 2;
+
+fn main() -> ExitCode {
+    match commands::execute(cli::Cli::parse().command) {
+        Ok(status) => ExitCode::from(status),
+        // Whoever read the output, `head` for instance, has seen enough.
+        Err(error)
+            if error
+                .downcast_ref::<render::OutputError>()
+                .is_some_and(|error| error.0.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            render::note(&format!("{error:#}"));
+            ExitCode::from(TROUBLE)
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The model as Prometheus metrics. Each scrape starts afresh, so no series outlives its subject.
+//!
+//! Every series that can become non-zero exists at zero before, so that `increase()` sees its first step.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use loaderwatch_protocol::Millis;
+use loaderwatch_protocol::facts::{Loader, LoaderState, PartState};
+use prometheus::core::Collector;
+use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
+
+use crate::model::{Jvm, Model, Status};
+use crate::report::word;
+use crate::{diagnose, names};
+
+/// Declares each metric once: its field, which is also its name, its type, its labels and its help.
+macro_rules! metrics {
+    ($($name:ident: $type:ident [$($label:ident),*] $help:literal;)*) => {
+        struct Metrics { $($name: $type),* }
+
+        impl Metrics {
+            fn register(registry: &Registry) -> prometheus::Result<Metrics> {
+                Ok(Metrics { $($name: {
+                    let options = Opts::new(stringify!($name), $help).namespace("loaderwatch");
+                    registered(registry, $type::new(options, &["jvm", $(stringify!($label)),*])?)?
+                }),* })
+            }
+        }
+    };
+}
+
+metrics! {
+    agent_connected: IntGaugeVec [] "1 while the agent is connected, 0 once it is lost. Absent after an orderly exit.";
+    agent_events_dropped_total: IntCounterVec [] "Events that found the agent's queue full. A resync repairs the counts.";
+    agent_resyncs_total: IntCounterVec [] "Times that the agent has read its facts from the JVM again.";
+    agent_part_enabled: IntGaugeVec [part] "1 if this part of the agent is watching, 0 if it is turned off or has failed.";
+    agent_part_failed: IntGaugeVec [part] "1 if this part of the agent has turned itself off.";
+    loaders: IntGaugeVec [app, state] "Class loaders that have not been collected.";
+    classes: IntGaugeVec [app, state] "Classes defined by loaders that have not been collected.";
+    classes_prepared: IntGaugeVec [app, state] "Those of the defined classes that have been prepared for use.";
+    native_libraries: IntGaugeVec [app, library, state] "Loaded native libraries, other than the JDK's, by their owner's application and state.";
+    native_conflicts_total: IntCounterVec [app, library] "Loads that the JVM refused because another loader owns the library.";
+    findings: IntGaugeVec [kind, severity] "Open findings.";
+}
+
+const LIVE_STATES: [(LoaderState, &str); 2] = [(LoaderState::Running, "running"), (LoaderState::Stopped, "stopped")];
+
+fn registered<C: Collector + Clone + 'static>(registry: &Registry, collector: C) -> prometheus::Result<C> {
+    registry.register(Box::new(collector.clone()))?;
+    Ok(collector)
+}
+
+pub fn render(model: &Model, now: Millis) -> prometheus::Result<String> {
+    let registry = Registry::new();
+    let metrics = Metrics::register(&registry)?;
+    // A name belongs to the JVM that runs under it, or else to the last that did.
+    let mut jvms: Vec<&Jvm> = model.jvms.values().collect();
+    jvms.sort_by_key(|jvm| jvm.ended_at.unwrap_or(Millis::MAX));
+    let by_name: BTreeMap<&str, &Jvm> = jvms.into_iter().map(|jvm| (jvm.name.as_str(), jvm)).collect();
+    for jvm in by_name.into_values() {
+        metrics.counters(jvm);
+        if jvm.status != Status::Exited {
+            metrics.agent_connected.with_label_values(&[&jvm.name]).set((jvm.status == Status::Running).into());
+        }
+        if jvm.status == Status::Running {
+            metrics.parts(jvm);
+            metrics.loaders(jvm);
+            metrics.libraries(jvm);
+            metrics.findings(jvm, now);
+        }
+    }
+    TextEncoder::new().encode_to_string(&registry.gather())
+}
+
+fn app(loader: &Loader) -> &str {
+    loader.app.as_deref().unwrap_or_default()
+}
+
+impl Metrics {
+    fn counters(&self, jvm: &Jvm) {
+        let (name, health) = (jvm.name.as_str(), &jvm.facts.health);
+        self.agent_events_dropped_total.with_label_values(&[name]).inc_by(health.events_dropped);
+        self.agent_resyncs_total.with_label_values(&[name]).inc_by(health.resyncs);
+
+        let conflicts = |app: &str, library: &str| self.native_conflicts_total.with_label_values(&[name, app, library]);
+        let apps: BTreeSet<&str> = jvm.facts.loaders.values().map(app).collect();
+        let libraries = jvm.facts.libraries.values().filter(|library| !jvm.is_jdk_library(library));
+        let libraries: BTreeSet<String> = libraries.map(|library| names::library_label(&library.path)).collect();
+        conflicts("", "");
+        apps.iter().for_each(|app| libraries.iter().for_each(|library| drop(conflicts(app, library))));
+        jvm.conflicts.iter().for_each(|((app, library), count)| conflicts(app, library).inc_by(*count));
+    }
+
+    fn parts(&self, jvm: &Jvm) {
+        for (part, state) in &jvm.facts.health.parts {
+            let labels = [&jvm.name, part];
+            self.agent_part_enabled.with_label_values(&labels).set((*state == PartState::On).into());
+            self.agent_part_failed.with_label_values(&labels).set(matches!(state, PartState::Failed(_)).into());
+        }
+    }
+
+    fn loaders(&self, jvm: &Jvm) {
+        let mut by_app: BTreeMap<&str, Vec<&Loader>> = BTreeMap::new();
+        jvm.facts.loaders.values().for_each(|loader| by_app.entry(app(loader)).or_default().push(loader));
+        for (app, loaders) in by_app {
+            for (state, state_label) in LIVE_STATES {
+                let labels = [&jvm.name, app, state_label];
+                let sum = |of: fn(&Loader) -> u64| {
+                    loaders.iter().filter(|loader| loader.state() == state).map(|loader| of(loader)).sum::<u64>() as i64
+                };
+                self.loaders.with_label_values(&labels).set(sum(|_| 1));
+                self.classes.with_label_values(&labels).set(sum(|loader| loader.defined));
+                self.classes_prepared.with_label_values(&labels).set(sum(|loader| loader.prepared));
+            }
+        }
+    }
+
+    fn libraries(&self, jvm: &Jvm) {
+        for library in jvm.facts.libraries.values().filter(|library| !jvm.is_jdk_library(library)) {
+            let Some(owner) = jvm.owner(library) else { continue };
+            let label = names::library_label(&library.path);
+            for (state, state_label) in LIVE_STATES {
+                let is_counted = library.unloaded_at.is_none() && owner.state().min(LoaderState::Stopped) == state;
+                self.native_libraries
+                    .with_label_values(&[&jvm.name, app(owner), &label, state_label])
+                    .add(is_counted.into());
+            }
+        }
+    }
+
+    fn findings(&self, jvm: &Jvm, now: Millis) {
+        let series = |kind: &str, severity| self.findings.with_label_values(&[&jvm.name, kind, &word(severity)]);
+        for diagnosis in diagnose::ALL {
+            diagnosis.severities.iter().for_each(|severity| drop(series(diagnosis.kind, *severity)));
+        }
+        diagnose::findings(jvm, now).iter().for_each(|finding| series(&finding.kind, finding.severity).inc());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::samples::{NOW, Sample};
+
+    fn scrape(jvms: impl IntoIterator<Item = Jvm>) -> String {
+        render(&Model { jvms: (0..).map(|instance| (0, instance)).zip(jvms).collect() }, NOW).unwrap()
+    }
+
+    #[test]
+    fn golden_scrape() {
+        insta::assert_snapshot!(scrape([Sample::reload_conflict().jvm]));
+    }
+
+    #[test]
+    fn a_restarted_jvm_takes_over_its_series_and_an_exited_one_raises_nothing() {
+        let exited = Jvm { status: Status::Exited, ended_at: Some(NOW), ..Sample::reload_conflict().jvm };
+        assert_eq!(scrape([Sample::tomcat().jvm, exited.clone()]), scrape([Sample::tomcat().jvm]));
+        let alone = scrape([exited]);
+        assert!(
+            alone.lines().filter(|line| line.starts_with("# TYPE")).all(|line| line.ends_with("counter")),
+            "{alone}"
+        );
+    }
+}

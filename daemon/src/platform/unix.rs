@@ -1,0 +1,92 @@
+use std::fs::{self, DirBuilder, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, PermissionsExt};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use anyhow::{Context, Result, ensure};
+use loaderwatch_protocol::socket::{current_user, is_administrator};
+use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::iterator::exfiltrator::WithOrigin;
+use signal_hook::iterator::{Signals, SignalsInfo};
+use signal_hook::low_level::siginfo::Cause;
+
+pub fn is_socket(file: &Metadata) -> bool {
+    file.file_type().is_socket()
+}
+
+pub fn open_to_everyone(socket: &Path) -> io::Result<()> {
+    fs::set_permissions(socket, Permissions::from_mode(0o666))
+}
+
+/// Lets everyone read, and only the owner write, whatever the umask.
+pub fn publish(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(0o755))
+}
+
+/// Root creates the folder. Another user may use one that root has made for it, as systemd does for a service.
+pub fn may_use_system_folder(folder: &Path) -> bool {
+    (fs::create_dir(folder).is_ok() && publish(folder).is_ok())
+        || folder.metadata().is_ok_and(|folder| folder.uid() == current_user() || is_administrator(current_user()))
+}
+
+/// Creates a folder that only this user can enter, or makes sure that it is one.
+pub fn private_folder(path: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .with_context(|| format!("cannot create {}", path.display()))?;
+    let folder = path.symlink_metadata()?;
+    ensure!(
+        folder.is_dir() && folder.uid() == current_user() && folder.mode() & 0o077 == 0,
+        "{} must be a folder of this user's that nobody else can enter. Remove it, or give another place with --socket",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Where files that must outlast a reboot go.
+pub fn data_folder() -> Result<PathBuf> {
+    let from = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    // Root's home is closed to the users that servers run as.
+    let system = is_administrator(current_user()).then(|| PathBuf::from("/var/lib"));
+    let base = from("XDG_DATA_HOME").or(system).or_else(|| Some(std::env::home_dir()?.join(".local/share")));
+    Ok(base.context("this user has no home folder. Set XDG_DATA_HOME")?.join("loaderwatch"))
+}
+
+/// Short, whatever `TMPDIR` is, because a socket's path has a limit.
+pub fn socket_folder() -> io::Result<tempfile::TempDir> {
+    // Others may pass through, since the command may start its JVM as another user.
+    tempfile::Builder::new().prefix("loaderwatch-run-").permissions(Permissions::from_mode(0o711)).tempdir_in("/tmp")
+}
+
+/// Catches the signals that ask a daemon to end, and returns a function that waits for one.
+pub fn termination() -> io::Result<impl FnOnce()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    Ok(move || _ = signals.forever().next())
+}
+
+/// Runs a command to its end, and passes on the signals that other processes send us.
+pub fn run_passing_signals(command: &mut Command) -> io::Result<u8> {
+    let mut signals = SignalsInfo::<WithOrigin>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+    let mut child = command.spawn()?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(shell_status(status));
+        }
+        // What the terminal sends reaches the command by itself, and must not come twice.
+        for origin in signals.wait().filter(|origin| origin.signal != SIGCHLD && origin.cause != Cause::Kernel) {
+            if let Some(signal) = Signal::from_named_raw(origin.signal) {
+                // It fails only if the command has just ended.
+                let _ = kill_process(Pid::from_child(&child), signal);
+            }
+        }
+    }
+}
+
+fn shell_status(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}

@@ -1,0 +1,170 @@
+//! Reports and events as text. Everything goes through [`Page`], which keeps a JVM's text from driving the terminal.
+
+mod findings;
+mod lists;
+mod tree;
+
+use std::fmt::{self, Write as _};
+use std::io::{self, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use serde::Serialize;
+
+pub use self::findings::{announce, findings, summary};
+pub use self::lists::{events, jvms, libraries};
+pub use self::tree::tree;
+use crate::model::Status;
+use crate::report::JvmReport;
+
+const PLAIN: Style = Style::new();
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+const GREEN: Style = AnsiColor::Green.on_default();
+
+#[derive(Default)]
+pub struct Page(String);
+
+impl Page {
+    fn text(&mut self, style: Style, text: &str) -> &mut Page {
+        let _ = write!(self.0, "{style}{}{style:#}", escaped(text));
+        self
+    }
+
+    fn end_line(&mut self) -> &mut Page {
+        self.0.push('\n');
+        self
+    }
+
+    fn line(&mut self, style: Style, text: &str) -> &mut Page {
+        self.text(style, text).end_line()
+    }
+
+    /// Separates what follows from what went before, if anything did.
+    fn gap(&mut self) -> &mut Page {
+        if self.0.is_empty() { self } else { self.end_line() }
+    }
+
+    fn heading(&mut self, jvm: &JvmReport) -> &mut Page {
+        let status = match jvm.status {
+            Status::Running => "",
+            Status::Exited => ", exited",
+            Status::Lost => ", killed or crashed",
+        };
+        self.gap().text(BOLD, &jvm.name).line(PLAIN, &format!(" (pid {}, Java {}{status})", jvm.pid, jvm.java));
+        findings::blind_spots(self, jvm);
+        self
+    }
+
+    /// The first row holds the headings.
+    fn table(&mut self, rows: &[Vec<String>]) {
+        let width_of = |cell: &String| textwrap::core::display_width(&escaped(cell));
+        let widest = |column: usize| rows.iter().map(|row| width_of(&row[column])).max().unwrap_or(0);
+        let widths: Vec<usize> = (0..rows[0].len()).map(widest).collect();
+        for (index, row) in rows.iter().enumerate() {
+            for (column, cell) in row.iter().enumerate() {
+                let padding = if column + 1 < row.len() { widths[column] - width_of(cell) + 2 } else { 0 };
+                self.text(if index == 0 { DIM } else { PLAIN }, cell).text(PLAIN, &" ".repeat(padding));
+            }
+            self.end_line();
+        }
+    }
+
+    pub fn print(&self) -> Result<()> {
+        Ok(anstream::stdout().write_all(self.0.as_bytes()).map_err(OutputError)?)
+    }
+
+    pub fn eprint(&self) {
+        // There is nowhere left to say that this failed.
+        let _ = anstream::stderr().write_all(self.0.as_bytes());
+    }
+
+    #[cfg(test)]
+    pub fn plain(&self) -> String {
+        anstream::adapter::strip_str(&self.0).to_string()
+    }
+}
+
+/// Spells out control characters, and the marks that reverse the direction of text.
+fn escaped(text: &str) -> std::borrow::Cow<'_, str> {
+    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The room for prose. Output for a file or a pipe is not wrapped, so that it can be searched.
+fn width() -> usize {
+    if io::stdout().is_terminal() && !cfg!(test) { textwrap::termwidth().clamp(60, 120) } else { usize::MAX }
+}
+
+#[derive(Debug)]
+pub struct OutputError(pub io::Error);
+
+impl fmt::Display for OutputError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "cannot write the output: {}", self.0)
+    }
+}
+
+impl std::error::Error for OutputError {}
+
+/// One line on standard error.
+pub fn note(message: &str) {
+    Page::default().text(BOLD, "loaderwatch: ").line(PLAIN, message).eprint();
+}
+
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    Ok(io::stdout().write_all(bytes).map_err(OutputError)?)
+}
+
+pub fn json(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec_pretty(value)?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print_bytes(&json(value)?)
+}
+
+pub fn print_json_lines(values: &[impl Serialize]) -> Result<()> {
+    let mut bytes = Vec::new();
+    for value in values {
+        serde_json::to_writer(&mut bytes, value)?;
+        bytes.push(b'\n');
+    }
+    print_bytes(&bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::samples::{NOW, Sample};
+    use crate::report::Report;
+
+    fn report(sample: &Sample) -> Report {
+        Report::new(vec![JvmReport::new(&sample.jvm, NOW)], NOW)
+    }
+
+    #[test]
+    fn golden_texts() {
+        let report = report(&Sample::reload_conflict());
+        let pages = [findings(&report), jvms(&report), tree(&report, false), libraries(&report, false)];
+        insta::assert_snapshot!(pages.map(|page| page.plain()).join("\n----\n"));
+    }
+
+    #[test]
+    fn a_jvms_text_cannot_drive_the_terminal() {
+        let mut tomcat = Sample::tomcat();
+        let hostile = tomcat.deploy("/a\u{1b}]0;x\u{7}\nerror\u{202e}");
+        tomcat.load(hostile);
+        let report = report(&tomcat);
+        for page in [findings(&report), tree(&report, true), libraries(&report, true)] {
+            assert!(page.plain().contains(r"/a\u{1b}]0;x\u{7}\nerror\u{202e}"), "{}", page.plain());
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Findings, in full and in summary.
+
+use anstyle::Style;
+use loaderwatch_protocol::facts::PartState;
+
+use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, width};
+use crate::names;
+use crate::report::{Finding, JvmReport, Report, Severity, word};
+
+const LABEL_WIDTH: usize = 11;
+
+pub fn findings(report: &Report) -> Page {
+    let mut page = Page::default();
+    for jvm in &report.jvms {
+        page.heading(jvm);
+        jvm.findings.iter().for_each(|each| finding(page.gap(), each));
+        if jvm.findings.is_empty() {
+            page.line(if is_fully_watched(jvm) { GREEN } else { PLAIN }, &tally(jvm));
+        } else {
+            page.gap().line(BOLD, &tally(jvm));
+        }
+    }
+    page
+}
+
+/// One finding, amid a command's own output.
+pub fn announce(page: &mut Page, jvm: &str, pid: u32, announced: &Finding) {
+    page.end_line().text(BOLD, "loaderwatch: ").line(PLAIN, &format!("in {jvm} (pid {pid})"));
+    finding(page, announced);
+    page.end_line();
+}
+
+/// A line for each JVM and each of its findings.
+pub fn summary(page: &mut Page, report: &Report) {
+    let is_quiet = |jvm: &&JvmReport| jvm.findings.is_empty() && is_fully_watched(jvm);
+    for jvm in report.jvms.iter().filter(|jvm| !is_quiet(jvm)) {
+        page.text(BOLD, "loaderwatch: ").line(PLAIN, &format!("{} (pid {}): {}", jvm.name, jvm.pid, tally(jvm)));
+        blind_spots(page, jvm);
+        jvm.findings.iter().for_each(|finding| headline(page.text(PLAIN, "  "), finding));
+    }
+    if let quiet @ 1.. = report.jvms.iter().filter(is_quiet).count() {
+        page.text(BOLD, "loaderwatch: ").line(GREEN, &format!("no findings in {}", names::count(quiet, "JVM")));
+    }
+}
+
+fn is_fully_watched(jvm: &JvmReport) -> bool {
+    !jvm.is_impaired() && jvm.agent.parts.values().all(|part| *part == PartState::On)
+}
+
+pub(super) fn tally(jvm: &JvmReport) -> String {
+    let counts = [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")]
+        .map(|(severity, noun)| (jvm.findings.iter().filter(|finding| finding.severity == severity).count(), noun));
+    let counts: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| names::count(*count, noun)).collect();
+    match (counts.is_empty(), is_fully_watched(jvm)) {
+        (true, true) => "no findings".into(),
+        (true, false) => "no findings in what is watched".into(),
+        (false, _) => counts.join(", "),
+    }
+}
+
+/// Says what the agent cannot see, so that silence does not pass for health.
+pub(super) fn blind_spots(page: &mut Page, jvm: &JvmReport) {
+    for (part, state) in &jvm.agent.parts {
+        let why = match state {
+            PartState::On => continue,
+            PartState::Off => format!("turned off with off={part}"),
+            PartState::Failed(cause) => format!("turned itself off: {cause}"),
+        };
+        let lost = match part.as_str() {
+            "classes" => "classes and loaders",
+            "errors" => "errors, refused library loads among them",
+            "natives" => "native libraries and their conflicts",
+            "leaks" => "loader leaks",
+            "classpath" => "class paths",
+            other => other,
+        };
+        page.text(YELLOW, "  not watched").line(PLAIN, &format!("  {lost} ({why})"));
+    }
+    if let Some(cause) = &jvm.agent.stale {
+        page.text(YELLOW, "  out of date").line(PLAIN, &format!("  {cause}"));
+    }
+}
+
+fn style(severity: Severity) -> Style {
+    match severity {
+        Severity::Error => RED,
+        Severity::Warning => YELLOW,
+        Severity::Info => BOLD,
+    }
+}
+
+fn headline(page: &mut Page, finding: &Finding) {
+    page.text(style(finding.severity), &word(finding.severity)).text(PLAIN, "  ").text(BOLD, &finding.summary);
+    page.line(PLAIN, if finding.resolved { " (resolved)" } else { "" });
+}
+
+fn finding(page: &mut Page, finding: &Finding) {
+    headline(page, finding);
+    page.end_line();
+    finding.evidence.iter().for_each(|evidence| labelled(page, &evidence.label, &evidence.lines));
+    let wrapping = textwrap::Options::new(width() - LABEL_WIDTH - 2)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    labelled(page.end_line(), "fix", &textwrap::wrap(&super::escaped(&finding.fix), wrapping));
+    let repeats = if finding.count > 1 { format!(", seen {} times", finding.count) } else { String::new() };
+    page.line(DIM, &format!("  {:LABEL_WIDTH$}{} {}{repeats}", "finding", finding.kind, finding.fingerprint));
+}
+
+fn labelled(page: &mut Page, label: &str, lines: &[impl AsRef<str>]) {
+    for (index, line) in lines.iter().enumerate() {
+        let label = if index == 0 { label } else { "" };
+        page.text(DIM, &format!("  {label:LABEL_WIDTH$}")).line(PLAIN, line.as_ref());
+    }
+}

@@ -1,0 +1,181 @@
+//! One command's connection.
+
+use std::collections::HashMap;
+use std::io;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+use loaderwatch_protocol::frame::{self, Reader};
+use loaderwatch_protocol::messages::{FromAgent, Request};
+use loaderwatch_protocol::now;
+use loaderwatch_protocol::socket::{self, Peer, Stream, User};
+
+use super::hub::{Hub, Interest, may_see};
+use super::{Daemon, Mode};
+use crate::api::{Ask, Query, Reply};
+use crate::model::JvmKey;
+use crate::report::{JvmReport, Report};
+use crate::timeline::{self, Event};
+
+const HEARTBEAT: Duration = Duration::from_secs(1);
+/// By this age of the daemon, every agent that was waiting for one has found it.
+const AGENTS_FIND_US: Duration = Duration::from_millis(900);
+const ARRIVAL_LIMIT: Duration = Duration::from_secs(1);
+/// An agent that says nothing for this long is frozen.
+const AGENT_LIMIT: Duration = Duration::from_secs(10);
+/// A pager may leave our output unread for a long time.
+const READER_LIMIT: Duration = Duration::from_secs(3600);
+const EVENTS_PER_REPLY: usize = 1000;
+
+struct Client<'a> {
+    daemon: &'a Daemon,
+    stream: &'a Stream,
+    user: User,
+}
+
+pub fn serve(daemon: &Daemon, stream: &Stream, mut reader: Reader<&Stream>, peer: &Peer) -> io::Result<()> {
+    socket::limit_sends(stream, READER_LIMIT)?;
+    let client = Client { daemon, stream, user: peer.user };
+    let Some(query) = reader.receive_any::<Query>()? else {
+        return client.send(&Reply::Failed("the daemon is too old for this command. Restart it".into()));
+    };
+    let jvms = match client.select(query.jvm.as_deref()) {
+        Ok(jvms) => jvms,
+        Err(cause) => return client.send(&Reply::Failed(cause)),
+    };
+    let stale = client.ask_all(&jvms, Request::CatchUp, |_, _| Ok(()))?;
+    match query.ask {
+        Ask::Report | Ask::Check => client.report(&jvms, stale)?,
+        Ask::Events { follow: false, classes } => client.events(&jvms, classes)?,
+        Ask::Events { follow: true, classes } => {
+            return client.follow(&jvms, Interest { user: peer.user, jvm: query.jvm, classes });
+        }
+    }
+    client.send(&Reply::End)
+}
+
+fn history(hub: &Hub, jvms: &[JvmKey]) -> Vec<Event> {
+    let mut events: Vec<_> =
+        jvms.iter().filter_map(|key| hub.model.jvms.get(key)).flat_map(timeline::history).collect();
+    events.sort_by_key(|event| event.at);
+    events
+}
+
+impl Client<'_> {
+    fn send(&self, reply: &Reply) -> io::Result<()> {
+        frame::send(self.stream, reply)
+    }
+
+    fn send_events(&self, events: &[Event]) -> io::Result<()> {
+        events.chunks(EVENTS_PER_REPLY).try_for_each(|events| self.send(&Reply::Events(events.to_vec())))
+    }
+
+    fn select(&self, wanted: Option<&str>) -> Result<Vec<JvmKey>, String> {
+        if self.daemon.mode == Mode::Serve {
+            std::thread::sleep(AGENTS_FIND_US.saturating_sub(self.daemon.started.elapsed()));
+        }
+        let hub = self.daemon.wait_while(ARRIVAL_LIMIT, |hub| hub.arrivals > 0);
+        hub.model.select(wanted, |user| may_see(self.user, user))
+    }
+
+    /// Has the agents work on a request side by side. Returns why, for each that did not finish it.
+    fn ask_all(
+        &self,
+        jvms: &[JvmKey],
+        request: Request,
+        mut on_answer: impl FnMut(JvmKey, FromAgent) -> io::Result<()>,
+    ) -> io::Result<HashMap<JvmKey, String>> {
+        let asked: Vec<_> =
+            jvms.iter().filter_map(|key| Some((*key, self.daemon.hub().request(*key, request)?))).collect();
+        let (mut failures, start) = (HashMap::new(), Instant::now());
+        let outcome = asked.iter().try_for_each(|(key, (_, answers))| {
+            let failure = self.await_done(answers, start, |answer| on_answer(*key, answer))?;
+            failures.extend(failure.map(|failure| (*key, failure)));
+            Ok(())
+        });
+        for (key, (id, _)) in asked {
+            self.daemon.hub().links.get_mut(&key).map(|link| link.waiting.remove(&id));
+        }
+        outcome.map(|()| failures)
+    }
+
+    fn await_done(
+        &self,
+        answers: &Receiver<FromAgent>,
+        mut last_heard: Instant,
+        mut on_answer: impl FnMut(FromAgent) -> io::Result<()>,
+    ) -> io::Result<Option<String>> {
+        loop {
+            match answers.recv_timeout(HEARTBEAT) {
+                Ok(FromAgent::Done { error, .. }) => return Ok(error),
+                Ok(answer) => {
+                    on_answer(answer)?;
+                    last_heard = Instant::now();
+                }
+                // The JVM has ended, and its status says so.
+                Err(RecvTimeoutError::Disconnected) => return Ok(None),
+                Err(RecvTimeoutError::Timeout) if last_heard.elapsed() < AGENT_LIMIT => self.send(&Reply::Heartbeat)?,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.send(&Reply::Heartbeat)?;
+                    let seconds = AGENT_LIMIT.as_secs();
+                    return Ok(Some(format!(
+                        "its agent did not answer in {seconds} s; the JVM may be suspended, or in a long pause"
+                    )));
+                }
+            }
+        }
+    }
+
+    fn report(&self, jvms: &[JvmKey], mut stale: HashMap<JvmKey, String>) -> io::Result<()> {
+        let now = now();
+        let report_on = |key: &JvmKey| {
+            let mut report = JvmReport::new(self.daemon.hub().model.jvms.get(key)?, now);
+            report.agent.stale = stale.remove(key);
+            Some(report)
+        };
+        self.send(&Reply::Report(Report::new(jvms.iter().filter_map(report_on).collect(), now)))
+    }
+
+    fn events(&self, jvms: &[JvmKey], classes: bool) -> io::Result<()> {
+        let events = history(&self.daemon.hub(), jvms);
+        self.send_events(&events)?;
+        if !classes {
+            return Ok(());
+        }
+        let failures = self.ask_all(jvms, Request::ListClasses, |key, answer| {
+            let FromAgent::Classes { events, .. } = answer else { return Ok(()) };
+            let describe = |jvm| events.into_iter().map(|class| timeline::class(jvm, class)).collect();
+            let events = self.daemon.hub().model.jvms.get(&key).map(describe);
+            self.send(&Reply::Events(events.unwrap_or_default()))
+        })?;
+        failures
+            .into_values()
+            .try_for_each(|cause| self.send(&Reply::Failed(format!("a JVM did not list its classes: {cause}"))))
+    }
+
+    fn follow(&self, jvms: &[JvmKey], interest: Interest) -> io::Result<()> {
+        let (past, (follower, news)) = {
+            let mut hub = self.daemon.hub();
+            (history(&hub, jvms), hub.follow(interest))
+        };
+        let relay = || {
+            // Once the agents have answered this, they follow classes, so nothing after the first line is missed.
+            self.ask_all(jvms, Request::CatchUp, |_, _| Ok(()))?;
+            self.send_events(&past)?;
+            loop {
+                match news.recv_timeout(HEARTBEAT) {
+                    Ok(events) => self.send_events(&events)?,
+                    Err(RecvTimeoutError::Timeout) => self.send(&Reply::Heartbeat)?,
+                    Err(RecvTimeoutError::Disconnected) => {
+                        return self.send(&Reply::Failed(
+                            "events came faster than they were read. Send them to a file".into(),
+                        ));
+                    }
+                }
+            }
+        };
+        let outcome = relay();
+        self.daemon.hub().unfollow(follower);
+        outcome
+    }
+}
