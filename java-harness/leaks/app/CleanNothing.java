@@ -1,0 +1,7 @@
+package app;
+
+/** Leaves nothing behind. */
+public final class CleanNothing implements Runnable {
+    @Override
+    public void run() {}
+}
