@@ -1,0 +1,37 @@
+//! What the measurements run on.
+
+use std::fs::read_to_string;
+
+use crate::options::{Options, Suite};
+use crate::support::{Jdk, outcome};
+
+/// A value from one of the `name: value` files in `/proc`.
+pub fn proc_field(path: &str, name: &str) -> Option<String> {
+    let text = read_to_string(path).ok()?;
+    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
+    fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
+}
+
+pub fn check_collector(jdk: Jdk, options: &Options) -> Result<(), String> {
+    let probe = outcome(options.java(jdk).arg("-version"));
+    if probe.status == 0 {
+        return Ok(());
+    }
+    let (collector, said) = (options.collector.unwrap_or("its default"), probe.stderr + &probe.stdout);
+    Err(format!("JDK {} does not start with {collector} GC: {}", jdk.0, said.lines().next().unwrap_or_default()))
+}
+
+fn describe_jdk(jdk: Jdk, options: &Options) -> String {
+    let probe = outcome(options.java(jdk).args(["-XX:+PrintCommandLineFlags", "-version"]));
+    let version = probe.stderr.split('"').nth(1).unwrap_or("unknown");
+    let collector = probe.stdout.split_whitespace().find_map(|flag| flag.strip_prefix("-XX:+Use")?.strip_suffix("GC"));
+    format!("JDK {version} with {} GC", collector.unwrap_or("its default"))
+}
+
+pub fn print_header(title: &str, suite: Suite, options: &Options) {
+    let cpu = proc_field("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.into());
+    let cores = std::thread::available_parallelism().unwrap();
+    let jdks: Vec<_> = options.jdks(suite).into_iter().map(|jdk| describe_jdk(jdk, options)).collect();
+    let (jdks, rounds) = (jdks.join(", "), options.rounds(suite));
+    println!("## {title}\n\n{cpu}, {cores} cores, {jdks}. Rounds: {rounds}. Cells show the median (min to max).\n");
+}

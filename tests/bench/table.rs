@@ -1,0 +1,38 @@
+//! Markdown tables of medians and spreads.
+
+pub fn print(title: &str, columns: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+    println!("### {title}\n\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+    for row in rows {
+        assert_eq!(row.len(), columns.len());
+        let cells: Vec<_> = row.iter().map(|cell| cell.replace('|', "\\|").replace('\n', " ")).collect();
+        println!("| {} |", cells.join(" | "));
+    }
+    println!();
+}
+
+/// Three significant digits, or all those before the point.
+pub fn figure(value: f64) -> String {
+    let decimals = match value.abs() {
+        0.0 | 99.95.. => 0,
+        9.995.. => 1,
+        _ => 2,
+    };
+    format!("{value:.decimals$}")
+}
+
+/// Summarises one sample for each round, and says so if some rounds have none.
+pub fn spread(rounds: impl IntoIterator<Item = impl Into<Option<f64>>>) -> String {
+    let rounds: Vec<_> = rounds.into_iter().map(Into::into).collect();
+    let mut samples: Vec<f64> = rounds.iter().flatten().copied().collect();
+    samples.sort_by(f64::total_cmp);
+    let count = samples.len();
+    let text = match samples[..] {
+        [] => return "-".into(),
+        [only] => figure(only),
+        [min, .., max] => {
+            let median = samples[(count - 1) / 2].midpoint(samples[count / 2]);
+            format!("{} ({} to {})", figure(median), figure(min), figure(max))
+        }
+    };
+    if count < rounds.len() { format!("{text} in {count} of {} rounds", rounds.len()) } else { text }
+}
