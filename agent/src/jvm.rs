@@ -17,8 +17,11 @@ mod classes;
 mod fields;
 mod jdk;
 mod jvmti;
+mod management;
 mod paths;
 mod refs;
+mod roots;
+mod shapes;
 mod threads;
 
 use std::marker::PhantomData;
@@ -31,7 +34,9 @@ pub use jdk::Jdk;
 use jni::sys::{JNIEnv, JavaVM};
 pub use jvmti::Jvmti;
 pub use refs::{Global, Local, Ref, Weak};
-pub use threads::MethodId;
+pub use roots::Reach;
+pub use shapes::{Form, Kept, Shapes, Typed};
+pub use threads::{MethodId, StackFrame};
 
 pub type Result<T> = std::result::Result<T, String>;
 
@@ -83,6 +88,25 @@ impl Jvm<'_> {
         if unsafe { jni!(self, v1_2.EnsureLocalCapacity(count.min(MOST) as i32)) } != 0 {
             self.clear_exception();
         }
+    }
+
+    /// Frees, when `work` ends, the room that its local references took. HotSpot would otherwise keep that for good.
+    pub fn with_frame<T: Send>(self, work: impl for<'f> FnOnce(Jvm<'f>) -> Result<T> + Send) -> Result<T> {
+        struct Frame<'f>(Jvm<'f>);
+        impl Drop for Frame<'_> {
+            fn drop(&mut self) {
+                // SAFETY: this ends the frame pushed below, and no reference made within it outlives `work`: being
+                // `Send`, that can neither capture another `Jvm` nor hand a local reference out.
+                unsafe { jni!(self.0, v1_2.PopLocalFrame(std::ptr::null_mut())) };
+            }
+        }
+        // SAFETY: `env` is valid, and the count is positive.
+        if unsafe { jni!(self, v1_2.PushLocalFrame(4096)) } != 0 {
+            self.clear_exception();
+            return Err("the JVM has no room for local references".into());
+        }
+        let frame = Frame(self);
+        work(frame.0)
     }
 
     fn clear_exception(self) {

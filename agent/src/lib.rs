@@ -10,6 +10,7 @@ mod faults;
 mod hooks;
 mod identity;
 mod jvm;
+mod leaks;
 mod lifecycle;
 mod link;
 mod observer;

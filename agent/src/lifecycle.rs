@@ -1,8 +1,8 @@
 //! The agent's start and end, and the JVM's callbacks in between.
 
 use std::ffi::c_void;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, Once, OnceLock, PoisonError};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
@@ -14,7 +14,7 @@ use crate::options::Options;
 use crate::outbox::Outbox;
 use crate::parts::{self, Part};
 use crate::queue::Queue;
-use crate::{faults, hooks, identity, link, worker};
+use crate::{faults, hooks, identity, leaks, link, worker};
 
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 /// With `exit=examine`.
@@ -25,6 +25,10 @@ pub struct Agent {
     pub outbox: Outbox,
     /// The application's shutdown hooks have started.
     pub shutting_down: AtomicBool,
+    /// A leak search gives way when this changes.
+    pub search_epoch: AtomicU64,
+    /// The ids of the threads that started as shutdown hooks and wait for the last look.
+    shutdown_hooks: Mutex<Vec<i64>>,
     orders: Sender<Order>,
     /// Nothing is sent: it disconnects when the last of the agent's threads has ended.
     threads_ended: Receiver<()>,
@@ -49,6 +53,37 @@ impl Agent {
         self.queue.wake();
         sent
     }
+
+    fn order_and_wait(&self, order: impl FnOnce(Sender<()>) -> Order) {
+        let (done, finished) = crossbeam_channel::bounded(0);
+        self.order(order(done));
+        let _ = finished.recv_timeout(EXAMINATION_LIMIT);
+    }
+
+    /// Returns once the facts hold all that has happened so far.
+    pub fn catch_up(&self) {
+        self.order_and_wait(Order::CatchUp);
+    }
+
+    pub fn cancel_search(&self) {
+        self.search_epoch.fetch_add(1, Ordering::AcqRel);
+    }
+
+    pub fn shutdown_hooks(&self) -> Vec<i64> {
+        self.shutdown_hooks.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// With `exit=examine`, each caller waits here until the stopped loaders have been examined, once.
+    fn begin_shutdown(&self) {
+        static LAST_LOOK: Once = Once::new();
+        if options().examine_at_exit {
+            LAST_LOOK.call_once(|| {
+                self.cancel_search();
+                self.order_and_wait(Order::LastLook);
+            });
+        }
+        self.shutting_down.store(true, Ordering::Release);
+    }
 }
 
 /// Does next to nothing, so that the JVM starts as it would without us, with class sharing and its AOT cache.
@@ -65,7 +100,15 @@ fn start(jvm: Jvm) -> Result<()> {
     let (orders, order_inbox) = crossbeam_channel::unbounded();
     let (jobs, job_inbox) = crossbeam_channel::unbounded();
     let (alive, threads_ended) = crossbeam_channel::bounded(0);
-    let agent = Agent { queue, outbox: Outbox::default(), shutting_down: false.into(), orders, threads_ended };
+    let agent = Agent {
+        queue,
+        outbox: Outbox::default(),
+        shutting_down: false.into(),
+        search_epoch: 0.into(),
+        shutdown_hooks: Mutex::default(),
+        orders,
+        threads_ended,
+    };
     let agent = AGENT.get_or_init(|| agent);
 
     // The link goes first, so that a failure below still reaches the daemon.
@@ -104,18 +147,17 @@ fn thread_body(_alive: Sender<()>, body: impl FnOnce()) {
 }
 
 /// A shutdown hook is a thread, so the first one to start tells us that what stops from now on stops for good.
-fn notice_shutdown(jvm: Jvm, agent: &Agent) {
+fn notice_shutdown(jvm: Jvm, agent: &Agent, thread: Ref) {
     const APPLICATION_HOOKS: i64 = 1;
     let running = SHUTDOWN_CLASS.get().and_then(|class| jvm.static_field(class.get(), "currentRunningHook"));
     if running.and_then(Value::number).is_none_or(|slot| slot < APPLICATION_HOOKS) {
         return;
     }
     if options().examine_at_exit && !agent.shutting_down.load(Ordering::Acquire) {
-        let (done, finished) = crossbeam_channel::bounded(0);
-        agent.order(Order::LastLook(done));
-        let _ = finished.recv_timeout(EXAMINATION_LIMIT);
+        let id = leaks::thread_id(jvm, thread);
+        agent.shutdown_hooks.lock().unwrap_or_else(PoisonError::into_inner).push(id);
     }
-    agent.shutting_down.store(true, Ordering::Release);
+    agent.begin_shutdown();
 }
 
 struct Callbacks;
@@ -139,6 +181,8 @@ impl Listener for Callbacks {
     fn vm_death(_: Jvm) {
         let _ = parts::catch(|| {
             let agent = agent()?;
+            agent.begin_shutdown();
+            agent.cancel_search();
             if !agent.order(Order::Exit) {
                 agent.outbox.close();
             }
@@ -147,8 +191,8 @@ impl Listener for Callbacks {
         });
     }
 
-    fn thread_start(jvm: Jvm) {
-        Part::Classes.run(|| agent().map(|agent| notice_shutdown(jvm, agent)));
+    fn thread_start(jvm: Jvm, thread: Ref) {
+        Part::Classes.run(|| agent().map(|agent| notice_shutdown(jvm, agent, thread)));
     }
 
     fn class_load(jvm: Jvm, class: Ref) {

@@ -17,10 +17,11 @@ use crate::capture::classes::ClassKey;
 use crate::capture::refusals::Refused;
 use crate::faults;
 use crate::jvm::{Jvm, Notification, Result};
+use crate::leaks::Occasion;
 use crate::lifecycle::Agent;
 use crate::parts::{self, Part};
 use crate::queue::{Event, Inbox};
-use crate::worker::{CLASSES_PER_MESSAGE, Job};
+use crate::worker::{Asker, CLASSES_PER_MESSAGE, Job};
 
 const IDLE_PAUSE: Duration = Duration::from_secs(1);
 const BUSY_PAUSE: Duration = Duration::from_millis(50);
@@ -29,7 +30,9 @@ const MESSAGE_PAUSE: Duration = Duration::from_micros(200);
 
 pub enum Order {
     Request(u64, Request),
-    /// The shutdown hooks are about to run. They wait until the sender is dropped.
+    /// The sender is dropped once the facts are up to date.
+    CatchUp(Sender<()>),
+    /// The JVM is about to shut down, and waits until the sender is dropped.
     LastLook(Sender<()>),
     Exit,
 }
@@ -42,6 +45,10 @@ struct Observer<'a> {
     unread_refusals: Vec<Refused>,
     named_classes: Vec<ClassEvent>,
     resync: resync::Schedule,
+    jobs: Sender<Job>,
+    /// Since the worker was last told.
+    collected: Vec<LoaderId>,
+    has_stopped_owner: bool,
 }
 
 pub fn health(agent: &Agent, resyncs: u64) -> Health {
@@ -58,6 +65,9 @@ pub fn run(jvm: Jvm, agent: &Agent, inbox: Inbox, orders: Receiver<Order>, jobs:
         unread_refusals: Vec::new(),
         named_classes: Vec::new(),
         resync: resync::Schedule::default(),
+        jobs: jobs.clone(),
+        collected: Vec::new(),
+        has_stopped_owner: false,
     };
     loop {
         // Taken first, so that each order sees every event from before it.
@@ -69,10 +79,17 @@ pub fn run(jvm: Jvm, agent: &Agent, inbox: Inbox, orders: Receiver<Order>, jobs:
             match order {
                 Order::Request(request, Request::CatchUp) => answer(request, None),
                 Order::Request(request, Request::ListClasses) => drop(jobs.send(Job::ListClasses { request })),
+                Order::Request(request, Request::Examine) => {
+                    drop(jobs.send(Job::Examine(Occasion::Check, Asker::Daemon(request))))
+                }
+                Order::Request(request, Request::ExamineDeeply) => {
+                    drop(jobs.send(Job::Examine(Occasion::DeepCheck, Asker::Daemon(request))))
+                }
                 Order::Request(request, Request::Unknown) => {
                     answer(request, Some("its agent is too old for that".into()))
                 }
-                Order::LastLook(done) => drop(done),
+                Order::CatchUp(done) => drop(done),
+                Order::LastLook(done) => drop(jobs.send(Job::Examine(Occasion::Exit, Asker::Thread(done)))),
                 Order::Exit => return agent.outbox.close(),
             }
         }
@@ -95,6 +112,7 @@ impl Observer<'_> {
         self.read_refusals(thorough);
         self.look_at_loaders(Instant::now(), thorough);
         self.publish();
+        self.tell_worker();
         Ok(match drained {
             _ if !self.unread_refusals.is_empty() => MESSAGE_PAUSE,
             0 => IDLE_PAUSE,
@@ -114,6 +132,7 @@ impl Observer<'_> {
         }
         if !collected.is_empty() {
             self.agent.outbox.edit(|ledger| collected.iter().for_each(|id| self.loaders.collect(ledger, *id)));
+            self.collected.extend(collected);
         }
         waiting
     }
@@ -152,6 +171,16 @@ impl Observer<'_> {
                 }
             }
         });
+    }
+
+    fn tell_worker(&mut self) {
+        // These fail only if the worker has died, which its part's state then says.
+        if std::mem::take(&mut self.loaders.has_stopped) || !self.collected.is_empty() {
+            let _ = self.jobs.send(Job::Notice { collected: std::mem::take(&mut self.collected) });
+        }
+        if std::mem::take(&mut self.has_stopped_owner) {
+            let _ = self.jobs.send(Job::Examine(Occasion::Conflict, Asker::Nobody));
+        }
     }
 
     /// The agent has turned itself off: whatever is still queued must not keep a loader alive.

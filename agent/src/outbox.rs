@@ -62,6 +62,13 @@ impl Ledger {
         }
     }
 
+    /// For a message that is worth nothing once it is late.
+    pub fn post_if_idle(&mut self, message: FromAgent) {
+        if self.messages.is_empty() {
+            self.post(message);
+        }
+    }
+
     pub fn is_backed_up(&self) -> bool {
         self.messages.len() >= MOST_WAITING_MESSAGES
     }

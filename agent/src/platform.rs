@@ -5,3 +5,15 @@ mod unix;
 
 #[cfg(unix)]
 pub use unix::*;
+
+#[cfg(target_os = "linux")]
+mod linux;
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+
+/// Elsewhere the budgets alone bound a search.
+#[cfg(not(target_os = "linux"))]
+pub fn memory_left() -> Option<u64> {
+    None
+}

@@ -1,26 +1,70 @@
 //! Slow work, on a thread of its own so that events keep draining.
 
-use crossbeam_channel::Receiver;
-use loaderwatch_protocol::facts::BOOTSTRAP;
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
 use loaderwatch_protocol::messages::{ClassEvent, FromAgent};
 
 use crate::capture::loaders;
 use crate::jvm::{Jvm, Local, Result};
+use crate::leaks::{Examiner, Occasion};
 use crate::lifecycle::Agent;
-use crate::parts;
+use crate::observer;
+use crate::parts::{self, Part};
 
 pub const CLASSES_PER_MESSAGE: usize = 1_000;
 
 pub enum Job {
-    ListClasses { request: u64 },
+    ListClasses {
+        request: u64,
+    },
+    /// Some loaders have stopped, or these have been collected.
+    Notice {
+        collected: Vec<LoaderId>,
+    },
+    Examine(Occasion, Asker),
+}
+
+pub enum Asker {
+    Nobody,
+    Daemon(u64),
+    /// It waits until this is dropped.
+    Thread(Sender<()>),
 }
 
 /// Ends when the observer does.
 pub fn run(jvm: Jvm, agent: &Agent, jobs: Receiver<Job>) {
-    for job in jobs {
-        let Job::ListClasses { request } = job;
-        let error = parts::catch(|| list_classes(jvm, agent, request)).err();
-        agent.outbox.edit(|ledger| ledger.post(FromAgent::Done { request, error }));
+    let mut examiner = Examiner::new(jvm, agent);
+    let answer = |request, error| {
+        agent.outbox.edit(|ledger| {
+            // If the work has turned a part off, the asker must know.
+            ledger.set_health(observer::health(agent, ledger.facts().health.resyncs));
+            ledger.post(FromAgent::Done { request, error });
+        });
+    };
+    while !agent.outbox.is_closed() {
+        let job = match examiner.next_search().filter(|_| Part::Leaks.is_on()) {
+            Some(time) => jobs.recv_deadline(time),
+            None => jobs.recv().map_err(RecvTimeoutError::from),
+        };
+        let (occasion, asker) = match job {
+            Ok(Job::ListClasses { request }) => {
+                answer(request, parts::catch(|| jvm.with_frame(|jvm| list_classes(jvm, agent, request))).err());
+                continue;
+            }
+            Ok(Job::Notice { collected }) => {
+                examiner.notice(&collected);
+                continue;
+            }
+            Ok(Job::Examine(occasion, asker)) => (occasion, asker),
+            Err(RecvTimeoutError::Timeout) => (Occasion::Schedule, Asker::Nobody),
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+        let is_cancelled = Part::Leaks.run(|| examiner.examine(occasion)) == Some(false);
+        match asker {
+            Asker::Daemon(request) => answer(request, is_cancelled.then(|| "its search gave way to a heal".into())),
+            Asker::Thread(done) => drop(done),
+            Asker::Nobody => {}
+        }
     }
 }
 

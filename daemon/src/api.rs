@@ -16,7 +16,9 @@ pub enum Ask {
     /// The report, after the agents have caught up.
     Report,
     /// The report, after the agents have examined their JVMs.
-    Check,
+    Check {
+        deep: bool,
+    },
     Events {
         follow: bool,
         classes: bool,
@@ -29,6 +31,8 @@ pub enum Reply {
     Events(Vec<Event>),
     /// Shows each side that the other is still there.
     Heartbeat,
+    /// What a search has found so far.
+    Progress(String),
     Failed(String),
     End,
 }

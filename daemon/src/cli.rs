@@ -37,7 +37,14 @@ pub enum Command {
     /// Examine JVMs now and print the findings
     ///
     /// Exits with 0 if there is no error finding, 1 if there is one, and 2 if it could not check.
-    Check(Target),
+    Check {
+        #[command(flatten)]
+        target: Target,
+        /// Also force two full collections and walk the whole heap, which pauses the JVM for about a second per ten
+        /// million objects. Finds holders that field reads cannot see
+        #[arg(long)]
+        deep: bool,
+    },
     /// List the JVMs that the daemon knows
     Jvms(Connection),
     /// Show the class loaders of JVMs

@@ -9,6 +9,7 @@ use loaderwatch_protocol::frame::{self, Reader, Speaker};
 use loaderwatch_protocol::socket::{self, Address, Stream};
 
 use crate::api::{Ask, Query, Reply};
+use crate::render::Spinner;
 use crate::report::Report;
 
 /// A daemon at work sends a heartbeat every second.
@@ -50,10 +51,12 @@ pub fn ask(socket: Option<&Path>, query: &Query, mut receive: impl FnMut(Reply) 
 }
 
 pub fn report(socket: Option<&Path>, jvm: Option<String>, ask_for: Ask) -> Result<Report> {
-    let mut report = None;
+    let (mut report, mut spinner) = (None, Spinner::default());
     ask(socket, &Query { jvm, ask: ask_for }, |reply| {
-        if let Reply::Report(received) = reply {
-            report = Some(received);
+        match reply {
+            Reply::Report(received) => report = Some(received),
+            Reply::Progress(text) => spinner.show(&text),
+            _ => {}
         }
         Ok(())
     })?;

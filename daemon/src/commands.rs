@@ -16,7 +16,7 @@ use crate::{TROUBLE, client, embedded, names};
 pub fn execute(command: Command) -> Result<u8> {
     match command {
         Command::Run(arguments) => return run::run(&arguments),
-        Command::Check(target) => return check(target),
+        Command::Check { target, deep } => return check(target, deep),
         Command::Serve(arguments) => serve::serve(&arguments)?,
         Command::Jvms(connection) => drop(print(Target { jvm: None, connection }, Ask::Report, render::jvms)?),
         Command::Tree { target, all } => drop(print(target, Ask::Report, |report| render::tree(report, all))?),
@@ -42,8 +42,13 @@ fn print(target: Target, ask: Ask, as_text: impl FnOnce(&Report) -> Page) -> Res
     Ok(report)
 }
 
-fn check(target: Target) -> Result<u8> {
-    let report = print(target, Ask::Check, render::findings)?;
+fn check(target: Target, deep: bool) -> Result<u8> {
+    if deep {
+        render::note(
+            "--deep pauses each JVM that has a stopped loader: for two full collections, and for a walk of its whole heap",
+        );
+    }
+    let report = print(target, Ask::Check { deep }, render::findings)?;
     if report.jvms.is_empty() {
         bail!("there is no JVM to check. {}", names::HOW_TO_ADD_AGENT);
     }

@@ -1,16 +1,22 @@
 //! Diagnoses: pure functions from what is known about a JVM to findings. Each has a file, and a row in [`ALL`].
 
+mod chain;
 mod evidence;
+mod holders;
+pub mod leak_cost;
+mod loader_leak;
 mod native_at_risk;
 mod native_conflict;
 #[cfg(test)]
 pub mod samples;
+pub mod verdict;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use loaderwatch_protocol::Millis;
+use loaderwatch_protocol::leaks::Holder;
+use loaderwatch_protocol::{Millis, causes};
 
 use crate::model::{Jvm, Status};
 use crate::report::{Finding, Severity};
@@ -26,6 +32,7 @@ pub struct Diagnosis {
 pub const ALL: &[Diagnosis] = &[
     Diagnosis { kind: "native_conflict", severities: &[Severity::Error], find: native_conflict::find },
     Diagnosis { kind: "native_at_risk", severities: &[Severity::Warning], find: native_at_risk::find },
+    Diagnosis { kind: "loader_leak", severities: &[Severity::Error, Severity::Info], find: loader_leak::find },
 ];
 
 /// Worst first. Repeats are folded, and described by the latest that is still open.
@@ -46,6 +53,12 @@ pub fn findings(jvm: &Jvm, now: Millis) -> Vec<Finding> {
     findings.iter_mut().filter(|finding| finding.resolved).for_each(|finding| finding.severity = Severity::Info);
     findings.sort_by_key(|finding| (Reverse(finding.severity), finding.first_seen));
     findings
+}
+
+/// A holder in a few words, for a search that is still under way.
+pub fn first_impression(holder: &Holder) -> String {
+    let (_, cut) = causes::classify(holder);
+    chain::links(holder, cut).into_iter().find(|link| link.cut).map(|link| link.text).unwrap_or_default()
 }
 
 fn fold(known: &mut Finding, repeat: Finding) {

@@ -9,8 +9,10 @@ use loaderwatch_protocol::facts::{Loader, LoaderState, PartState};
 use prometheus::core::Collector;
 use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
 
+use crate::diagnose::leak_cost::Prices;
+use crate::diagnose::verdict::{self, Judged};
 use crate::model::{Jvm, Model, Status};
-use crate::report::word;
+use crate::report::{Verdict, word};
 use crate::{diagnose, names};
 
 /// Declares each metric once: its field, which is also its name, its type, its labels and its help.
@@ -40,6 +42,11 @@ metrics! {
     classes_prepared: IntGaugeVec [app, state] "Those of the defined classes that have been prepared for use.";
     native_libraries: IntGaugeVec [app, library, state] "Loaded native libraries, other than the JDK's, by their owner's application and state.";
     native_conflicts_total: IntCounterVec [app, library] "Loads that the JVM refused because another loader owns the library.";
+    stopped_loaders: IntGaugeVec [app, verdict] "Stopped loaders that have been examined and not collected, by what holds them.";
+    leaked_loaders: IntGaugeVec [app] "Stopped generations that are strongly held, or that have outlived two collections.";
+    leaked_classes: IntGaugeVec [app] "Classes of the leaked generations.";
+    leaked_metaspace_bytes: IntGaugeVec [app] "Metaspace of the leaked generations: measured by a check, or else estimated.";
+    redeploys_left: IntGaugeVec [app] "Leaking redeploys that still fit below the Metaspace limit. Absent without a leak or a limit.";
     findings: IntGaugeVec [kind, severity] "Open findings.";
 }
 
@@ -66,6 +73,7 @@ pub fn render(model: &Model, now: Millis) -> prometheus::Result<String> {
             metrics.parts(jvm);
             metrics.loaders(jvm);
             metrics.libraries(jvm);
+            metrics.leaks(jvm);
             metrics.findings(jvm, now);
         }
     }
@@ -125,6 +133,28 @@ impl Metrics {
                     .with_label_values(&[&jvm.name, app(owner), &label, state_label])
                     .add(is_counted.into());
             }
+        }
+    }
+
+    fn leaks(&self, jvm: &Jvm) {
+        let mut by_app: BTreeMap<&str, Vec<Judged>> =
+            jvm.facts.loaders.values().map(|loader| (app(loader), Vec::new())).collect();
+        verdict::all(jvm).for_each(|judged| by_app.entry(app(judged.loader)).or_default().push(judged));
+        let prices = Prices::new(jvm);
+        for (app, judged) in &by_app {
+            let with = |verdict| judged.iter().filter(move |judged| judged.verdict == verdict);
+            for verdict in Verdict::ALL {
+                self.stopped_loaders
+                    .with_label_values(&[&jvm.name, *app, &word(verdict)])
+                    .set(with(verdict).count() as i64);
+            }
+            let (labels, cost) = ([&jvm.name, *app], prices.of(with(Verdict::Leaked)));
+            self.leaked_loaders.with_label_values(&labels).set(cost.generations as i64);
+            self.leaked_classes.with_label_values(&labels).set(cost.classes as i64);
+            self.leaked_metaspace_bytes.with_label_values(&labels).set(cost.metaspace_bytes as i64);
+            cost.redeploys_left
+                .into_iter()
+                .for_each(|left| self.redeploys_left.with_label_values(&labels).set(left as i64));
         }
     }
 

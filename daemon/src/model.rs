@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Fact, Facts, Library, Loader, Refusal};
+use loaderwatch_protocol::leaks::{Examination, Metaspace};
 use loaderwatch_protocol::messages::Hello;
 use loaderwatch_protocol::socket::User;
 use serde::{Deserialize, Serialize};
@@ -54,6 +55,14 @@ impl Jvm {
         // A library that is linked into the launcher has a name, and no path.
         let path = std::path::Path::new(&library.path);
         !path.is_absolute() || (!home.is_empty() && path.starts_with(home))
+    }
+
+    pub fn examination(&self) -> Option<&Examination> {
+        self.facts.examinations.values().next()
+    }
+
+    pub fn metaspace(&self) -> Option<Metaspace> {
+        self.examination()?.metaspace
     }
 
     pub fn owner(&self, library: &Library) -> Option<&Loader> {

@@ -105,6 +105,36 @@ pub fn frame(frame: &Frame) -> String {
     format!("{}.{}({place})", frame.class, frame.method)
 }
 
+pub fn method(frame: &Frame) -> String {
+    format!("{}.{}", without_lambda_number(&frame.class), frame.method)
+}
+
+/// The JVM numbers a lambda's class anew in each run.
+pub fn without_lambda_number(class: &str) -> &str {
+    const MARK: &str = "$$Lambda";
+    class.find(MARK).map_or(class, |at| &class[..at + MARK.len()])
+}
+
+/// The same for all threads of a pool, and for what each deployment numbers anew.
+pub fn without_numbers(name: &str) -> String {
+    without_random_parts(name).replace(|character: char| character.is_ascii_digit(), "")
+}
+
+/// Replaces each `{key}`. What is put in is not read again, so a JVM's text stays as it is.
+pub fn fill(template: &str, value: impl Fn(&str) -> String) -> String {
+    let mut parts = template.split('{');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.filter_map(|part| part.split_once('}')).fold(start, |text, (key, rest)| text + &value(key) + rest)
+}
+
+pub fn bytes(bytes: u64) -> String {
+    if bytes < 1 << 20 {
+        format!("{} KB", bytes.div_ceil(1 << 10))
+    } else {
+        format!("{:.1} MB", bytes as f64 / f64::from(1 << 20))
+    }
+}
+
 pub fn ago(then: Millis, now: Millis) -> String {
     match now.saturating_sub(then) / 1000 {
         0 => "just now".into(),

@@ -2,6 +2,7 @@
 
 mod findings;
 mod lists;
+mod progress;
 mod tree;
 
 use std::fmt::{self, Write as _};
@@ -13,6 +14,7 @@ use serde::Serialize;
 
 pub use self::findings::{announce, findings, summary};
 pub use self::lists::{events, jvms, libraries};
+pub use self::progress::Spinner;
 pub use self::tree::tree;
 use crate::model::Status;
 use crate::report::JvmReport;

@@ -1,5 +1,7 @@
 //! The one document that every output shows. Saved reports are stored data: fields may be added, never changed.
 
+mod leaks;
+
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -7,6 +9,8 @@ use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Call, Library, Loader, LoaderId, LoaderState, PartState, Role};
 use serde::{Deserialize, Serialize};
 
+pub use self::leaks::*;
+use crate::diagnose::verdict;
 use crate::model::{Jvm, Status};
 use crate::{diagnose, names};
 
@@ -33,6 +37,9 @@ pub struct JvmReport {
     pub loaders: Vec<LoaderReport>,
     pub libraries: Vec<LibraryReport>,
     pub findings: Vec<Finding>,
+    /// The latest search for the holders of stopped loaders.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub examination: Option<ExaminationReport>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -63,6 +70,8 @@ pub struct LoaderReport {
     pub class_path: Vec<String>,
     pub born_at: Timestamp,
     pub stopped_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -132,6 +141,17 @@ pub struct Finding {
     pub owner: Option<Involved>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requester: Option<Involved>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// The latest of the `loaders` that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loader: Option<Involved>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub loaders: Vec<LoaderId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holders: Option<Vec<HolderReport>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -173,6 +193,10 @@ impl Report {
 impl JvmReport {
     pub fn new(jvm: &Jvm, now: Millis) -> JvmReport {
         let health = &jvm.facts.health;
+        let with_verdict = |loader: &Loader| LoaderReport {
+            verdict: verdict::judge(jvm, loader.id).map(|judged| judged.verdict),
+            ..LoaderReport::new(loader)
+        };
         JvmReport {
             pid: jvm.pid,
             name: jvm.name.clone(),
@@ -187,9 +211,10 @@ impl JvmReport {
                 resyncs: health.resyncs,
                 stale: None,
             },
-            loaders: jvm.facts.loaders.values().map(LoaderReport::new).collect(),
+            loaders: jvm.facts.loaders.values().map(with_verdict).collect(),
             libraries: jvm.facts.libraries.values().map(|library| LibraryReport::new(jvm, library)).collect(),
             findings: diagnose::findings(jvm, now),
+            examination: jvm.examination().map(ExaminationReport::new),
         }
     }
 
@@ -199,7 +224,9 @@ impl JvmReport {
 
     /// Whether something other than the user's own choice has kept a part of the JVM from view.
     pub fn is_impaired(&self) -> bool {
-        self.agent.stale.is_some() || self.agent.parts.values().any(|part| matches!(part, PartState::Failed(_)))
+        self.loaders.iter().any(|loader| loader.verdict == Some(Verdict::Undetermined))
+            || self.agent.stale.is_some()
+            || self.agent.parts.values().any(|part| matches!(part, PartState::Failed(_)))
     }
 }
 
@@ -220,6 +247,7 @@ impl LoaderReport {
             class_path: loader.class_path.iter().map(|entry| names::location(entry)).collect(),
             born_at: timestamp(loader.born_at),
             stopped_at: loader.stopped_at.map(timestamp),
+            verdict: None,
         }
     }
 }

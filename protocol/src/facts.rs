@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
+use crate::leaks::{Examination, Suspect};
 
 pub type LoaderId = u64;
 pub const BOOTSTRAP: LoaderId = 1;
@@ -57,6 +58,9 @@ pub struct Loader {
     pub collected_at: Option<Millis>,
     pub defined: u64,
     pub prepared: u64,
+    /// The other ids that its tag may hold, if two threads met it at once. Only the agent needs them.
+    #[serde(skip)]
+    pub aliases: Vec<LoaderId>,
 }
 
 impl Loader {
@@ -66,6 +70,11 @@ impl Loader {
             (None, Some(_)) => LoaderState::Stopped,
             (None, None) => LoaderState::Running,
         }
+    }
+
+    /// Whether its life ends with its parent's: it is a helper, or part of the same application.
+    pub fn stops_with(&self, parent: &Loader) -> bool {
+        self.role == Role::Helper || (self.role != Role::Deployment && parent.app.is_some())
     }
 
     /// Equal for loaders that load the same thing, one after another or side by side.
@@ -219,9 +228,22 @@ macro_rules! facts {
     };
 }
 
-facts!(Loader in loaders, Library in libraries, Refusal in refusals);
+facts!(Loader in loaders, Library in libraries, Refusal in refusals, Suspect in suspects, Examination in examinations);
 
 impl Facts {
+    /// Whether a loader should be gone by now, on its own account and not as a part of a stopped parent.
+    pub fn is_suspect(&self, loader: &Loader) -> bool {
+        let parent = loader.parent.and_then(|parent| self.loaders.get(&parent));
+        loader.state() == LoaderState::Stopped
+            && !loader.stopped_by_shutdown
+            && !parent.is_some_and(|parent| parent.stopped_at.is_some() && loader.stops_with(parent))
+    }
+
+    /// The nearest suspect among a loader and its ancestors.
+    pub fn suspect_of(&self, id: LoaderId) -> Option<&Loader> {
+        self.ancestry(id).find(|loader| self.is_suspect(loader))
+    }
+
     /// A loader, then its parent, and so on up.
     pub fn ancestry(&self, id: LoaderId) -> impl Iterator<Item = &Loader> {
         // The bound keeps a corrupt mirror from looping.

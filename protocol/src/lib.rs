@@ -3,8 +3,10 @@
 //! JVMs outlive daemon upgrades, so the protocol only grows: a reader skips messages and fields that it does not
 //! know, and every field has a default.
 
+pub mod causes;
 pub mod facts;
 pub mod frame;
+pub mod leaks;
 pub mod messages;
 pub mod servers;
 pub mod socket;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Millis;
 use crate::facts::{Fact, Key, LoaderId};
+use crate::leaks::Progress;
 
 /// On each connect an agent sends `Hello`, every fact and `Synced`. Changes follow as they happen.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub enum FromAgent {
         request: Option<u64>,
         events: Vec<ClassEvent>,
     },
+    /// A search is under way, which every open request is waiting for.
+    Progress(Progress),
     /// Follows every fact that the request brought to light.
     Done {
         request: u64,
@@ -68,6 +71,10 @@ pub enum Request {
     /// Drain the queue and see which loaders have stopped.
     CatchUp,
     ListClasses,
+    /// Search for what holds each stopped loader.
+    Examine,
+    /// That, after forced collections and with a walk of the whole heap at a safepoint.
+    ExamineDeeply,
     /// From a later daemon. It still gets an answer.
     #[serde(other)]
     Unknown,

@@ -23,6 +23,19 @@ pub struct Server {
     pub base_property: String,
     /// How to let a lasting loader own a native library. `{jar}` and `{path}` are filled in.
     pub share_library: String,
+    pub worker: Option<Worker>,
+}
+
+/// The threads that serve requests. The paths start at the thread, and the first that leads somewhere counts.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Worker {
+    pub class: String,
+    pub created_at: Vec<String>,
+    /// The server replaces a worker that was created before this.
+    pub renew_before: Vec<String>,
+    /// It replaces none if this is negative.
+    pub renewal_delay: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -8,8 +8,10 @@ mod tomcat;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 pub use daemon::Daemon;
@@ -129,4 +131,21 @@ pub fn finding<'v>(jvm: &'v Value, kind: &str) -> &'v Value {
 pub fn assert_no_alarm(jvm: &Value) {
     let findings = jvm["findings"].as_array().unwrap();
     assert!(findings.iter().all(|finding| finding["severity"] == "info"), "{:#}", jvm["findings"]);
+}
+
+/// Runs each item on one of a few threads, and fails at the end if any has.
+pub fn side_by_side<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) {
+    let (next, failed) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+                    if catch_unwind(AssertUnwindSafe(|| work(item))).is_err() {
+                        failed.fetch_add(1, Ordering::Relaxed);
+                    }
+                }
+            });
+        }
+    });
+    assert_eq!(failed.into_inner(), 0, "of {} cases", items.len());
 }

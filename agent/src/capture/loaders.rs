@@ -9,6 +9,7 @@ use loaderwatch_protocol::now;
 use loaderwatch_protocol::servers::{Condition, LoaderKind, TABLE};
 
 use crate::jvm::{Jvm, Ref, Weak};
+use crate::leaks::canary;
 use crate::parts::Part;
 use crate::queue::{Event, Queue};
 
@@ -72,6 +73,9 @@ fn announce(jvm: Jvm, queue: &Queue, object: Ref, parent: LoaderId, first_class:
     };
     if let Some(kind) = kind {
         describe(jvm, object, kind, &mut loader);
+    }
+    if loader.first_class.as_deref() == Some(canary::CLASS) {
+        loader.role = Role::Helper;
     }
     if loader.role == Role::Plain && loader.class_path.is_empty() && Part::ClassPath.is_on() {
         loader.class_path.extend(first_class.and_then(|class| jvm.source_of(class)));

@@ -30,7 +30,7 @@ impl Binding<'_> {
 pub trait Listener {
     fn vm_init(jvm: Jvm);
     fn vm_death(jvm: Jvm);
-    fn thread_start(jvm: Jvm);
+    fn thread_start(jvm: Jvm, thread: Ref);
     fn class_load(jvm: Jvm, class: Ref);
     fn class_prepare(jvm: Jvm, class: Ref);
     /// Answers with another address to bind.
@@ -97,9 +97,11 @@ unsafe extern "system" fn vm_death<L: Listener>(_: RawEnv, env: *mut JNIEnv) {
     unsafe { Jvm::from_raw(env) }.map(L::vm_death);
 }
 
-unsafe extern "system" fn thread_start<L: Listener>(_: RawEnv, env: *mut JNIEnv, _: jobject) {
-    // SAFETY: the JVM passes this thread's environment.
-    unsafe { Jvm::from_raw(env) }.map(L::thread_start);
+unsafe extern "system" fn thread_start<L: Listener>(_: RawEnv, env: *mut JNIEnv, thread: jobject) {
+    // SAFETY: the JVM passes this thread's environment, and a local reference that lasts for the call.
+    if let (Some(jvm), Some(thread)) = unsafe { (Jvm::from_raw(env), Ref::from_raw(thread)) } {
+        L::thread_start(jvm, thread);
+    }
 }
 
 unsafe extern "system" fn class_event<L: Listener, const PREPARE: bool>(

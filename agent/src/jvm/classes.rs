@@ -1,6 +1,10 @@
 //! Classes: their names, loaders and status.
 
+use std::ffi::CStr;
 use std::ptr;
+
+use jni::objects::{JClass, JObject};
+use jni::{JValue, jni_sig};
 
 use super::jvmti::Owned;
 use super::{Global, Jvm, Local, Ref, Result};
@@ -37,6 +41,12 @@ impl<'a> Jvm<'a> {
         Some(dotted_name(&self.signature(class)?))
     }
 
+    pub(super) fn superclass(self, class: Ref) -> Option<Local<'a>> {
+        self.signature(class)?;
+        // SAFETY: it has a signature, so it is a class. The answer is null or a new local reference.
+        unsafe { self.own(jni!(self, v1_1.GetSuperclass(class.raw()))) }
+    }
+
     /// `None` for the bootstrap loader.
     pub fn loader_of(self, class: Ref) -> Option<Local<'a>> {
         let mut loader = ptr::null_mut();
@@ -58,6 +68,36 @@ impl<'a> Jvm<'a> {
     pub fn loaded_classes(self) -> Result<Vec<Local<'a>>> {
         // SAFETY: the function allocates an array of new local references.
         unsafe { Ok(self.own_all(&self.jvmti.array(|count, out| self.jvmti.GetLoadedClasses(count, out))?)) }
+    }
+
+    pub fn bootstrap_classes(self) -> Result<Vec<Local<'a>>> {
+        let list = |count, out| {
+            // SAFETY: a null loader is the bootstrap loader, and the other two are places for the answer.
+            unsafe { self.jvmti.GetClassLoaderClasses(ptr::null_mut(), count, out) }
+        };
+        // SAFETY: the function allocates an array of new local references.
+        unsafe { Ok(self.own_all(&self.jvmti.array(list)?)) }
+    }
+
+    /// Defines a class in a new loader that nothing refers to, and returns that loader.
+    pub fn define_in_new_loader(self, name: &CStr, bytes: &[u8]) -> Result<Global> {
+        let class = self.boot_class(c"java/security/SecureClassLoader").ok_or("SecureClassLoader was not found")?;
+        let defined = self.with_env(|env| {
+            // SAFETY: it is a class, it outlives this closure, and the wrapper does not delete it.
+            let class = unsafe { JClass::from_raw(env, class.get().raw()) };
+            let no_parent = JValue::Object(&JObject::null());
+            let loader = env.new_object(&class, jni_sig!("(Ljava/lang/ClassLoader;)V"), &[no_parent])?;
+            let (start, length) = (bytes.as_ptr().cast(), bytes.len() as i32);
+            // SAFETY: the name is a C string, the loader is one, and the bytes are `length` long. The frame around
+            // this closure frees the answer.
+            unsafe {
+                if jni!(self, v1_1.DefineClass(name.as_ptr(), loader.as_raw(), start, length)).is_null() {
+                    return Err(jni::errors::Error::JavaException);
+                }
+                Ok(Ref::from_raw(loader.as_raw()).and_then(|loader| self.global(loader)))
+            }
+        });
+        defined?.ok_or_else(|| "the JVM has no room for a reference".into())
     }
 
     /// The jar or folder that a class came from, as a URL.

@@ -73,7 +73,17 @@ static LAST_CLASS_TAG: AtomicI64 = AtomicI64::new(0);
 
 impl<'a> Jvm<'a> {
     /// The fields that a class declares, or `None` if it is not a prepared class.
-    pub(super) fn declared_fields(self, class: Ref) -> Option<Vec<Field>> {
+    fn declared_fields(self, class: Ref) -> Option<Vec<Field>> {
+        self.chosen_fields(class, None, |_| true)
+    }
+
+    /// Those that are static or not, as asked, and whose signature is wanted.
+    pub(super) fn chosen_fields(
+        self,
+        class: Ref,
+        statics: Option<bool>,
+        wanted: fn(&[u8]) -> bool,
+    ) -> Option<Vec<Field>> {
         let (jvmti, class, none) = (self.jvmti, class.raw(), ptr::null_mut());
         // SAFETY: JVMTI checks that `class` is one. The ids are that class's own, and each answer is allocated.
         unsafe {
@@ -81,24 +91,22 @@ impl<'a> Jvm<'a> {
             let describe = |id: &jfieldID| {
                 let mut modifiers = 0;
                 jvmti.GetFieldModifiers(class, *id, &mut modifiers).ok()?;
-                Some(Field {
-                    name: jvmti.text(|out| jvmti.GetFieldName(class, *id, out, none, none))?.decode(),
-                    signature: jvmti.text(|out| jvmti.GetFieldName(class, *id, none, out, none))?.decode(),
-                    is_static: modifiers & STATIC != 0,
-                    id: *id,
-                })
+                let is_static = Some(modifiers & STATIC != 0).filter(|is| statics.is_none_or(|asked| asked == *is))?;
+                let signature = jvmti.text(|out| jvmti.GetFieldName(class, *id, none, out, none))?;
+                wanted(&signature).then_some(())?;
+                let name = jvmti.text(|out| jvmti.GetFieldName(class, *id, out, none, none))?.decode();
+                Some(Field { name, signature: signature.decode(), is_static, id: *id })
             };
-            ids.iter().map(describe).collect()
+            Some(ids.iter().filter_map(describe).collect())
         }
     }
 
-    pub(super) fn read_layout(self, class: Ref) -> Option<Layout> {
+    fn read_layout(self, class: Ref) -> Option<Layout> {
         let mut levels = Vec::new();
         let mut next = self.local(class);
         while let Some(class) = next {
             levels.push((self.class_name(class.get())?, self.declared_fields(class.get())?));
-            // SAFETY: it has a class name, so it is a class. The answer is null or a new local reference.
-            next = unsafe { self.own(jni!(self, v1_1.GetSuperclass(class.get().raw()))) };
+            next = self.superclass(class.get());
         }
         (!levels.is_empty()).then_some(Layout(levels))
     }

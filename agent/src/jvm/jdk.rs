@@ -49,6 +49,15 @@ impl Jdk {
         Ok(())
     }
 
+    /// A function of libjava or libjvm.
+    ///
+    /// # Safety
+    /// `F` is its type.
+    pub(super) unsafe fn function<F: Copy>(name: &str) -> Option<F> {
+        // SAFETY: the caller vouches for the type, and the library stays open for good.
+        unsafe { JDK.get()?.java.get::<F>(name) }.ok().map(|symbol| *symbol)
+    }
+
     fn exports(&self, symbol: &str) -> bool {
         // SAFETY: the address is not used.
         unsafe { self.java.get::<*const c_void>(symbol) }.is_ok()

@@ -15,7 +15,7 @@ pub(super) type RawEnv = *mut *const *const c_void;
 #[derive(Clone, Copy)]
 pub struct Jvmti(RawEnv);
 
-// SAFETY: the specification lets every thread use a JVMTI environment, and this one is never disposed of.
+// SAFETY: the specification lets every thread use a JVMTI environment. The only one that is disposed of stays on its thread.
 unsafe impl Send for Jvmti {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Jvmti {}
@@ -54,6 +54,26 @@ pub(super) struct ThreadInfo {
     pub context_loader: jobject,
 }
 
+#[repr(C)]
+pub(super) struct StackInfo {
+    pub thread: jobject,
+    pub state: jint,
+    pub frames: *const FrameInfo,
+    pub frame_count: jint,
+}
+
+/// How the records of a stack local and of a JNI local both begin.
+#[repr(C)]
+pub(super) struct LocalInfo {
+    pub thread_tag: jlong,
+    pub thread_id: jlong,
+    pub depth: jint,
+    pub method: jmethodID,
+}
+
+pub(super) type HeapCallbacks = [*const c_void; 16];
+pub(super) const REFERENCE_CALLBACK: usize = 1;
+
 pub(super) type ThreadBody = unsafe extern "system" fn(RawEnv, *mut JNIEnv, *mut c_void);
 
 macro_rules! functions {
@@ -80,9 +100,11 @@ macro_rules! functions {
 type Text = *mut *mut c_char;
 
 functions! {
+    4 GetAllThreads(count: *mut jint, threads: *mut *mut jobject);
     9 GetThreadInfo(thread: jobject, info: *mut ThreadInfo);
     12 RunAgentThread(thread: jobject, body: ThreadBody, argument: *mut c_void, priority: jint);
     13 GetTopThreadGroups(count: *mut jint, groups: *mut *mut jobject);
+    18 GetCurrentThread(thread: *mut jobject);
     47 Deallocate(memory: *mut c_void);
     48 GetClassSignature(class: jobject, signature: Text, generic: Text);
     49 GetClassStatus(class: jobject, status: *mut jint);
@@ -98,10 +120,18 @@ functions! {
     66 GetMethodModifiers(method: jmethodID, modifiers: *mut jint);
     70 GetLineNumberTable(method: jmethodID, count: *mut jint, table: *mut *mut LineEntry);
     78 GetLoadedClasses(count: *mut jint, classes: *mut *mut jobject);
+    79 GetClassLoaderClasses(loader: jobject, count: *mut jint, classes: *mut *mut jobject);
+    100 GetAllStackTraces(most: jint, stacks: *mut *mut StackInfo, count: *mut jint);
     104 GetStackTrace(thread: jobject, start: jint, most: jint, frames: *mut FrameInfo, count: *mut jint);
     106 GetTag(object: jobject, tag: *mut jlong);
     107 SetTag(object: jobject, tag: jlong);
+    108 ForceGarbageCollection();
+    114 GetObjectsWithTags(tag_count: jint, tags: *const jlong, count: *mut jint, objects: *mut *mut jobject,
+        found_tags: *mut *mut jlong);
+    115 FollowReferences(filter: jint, class: jobject, start: jobject, callbacks: *const HeapCallbacks,
+        data: *mut c_void);
     122 SetEventCallbacks(callbacks: *const *const c_void, size: jint);
+    127 DisposeEnvironment();
     131 GetSystemProperty(name: *const c_char, value: Text);
     142 AddCapabilities(capabilities: *const [u32; 4]);
 }
@@ -147,6 +177,11 @@ impl Jvmti {
             function(self.0, jint::from(on), event, ptr::null_mut())
         };
         if code == 0 { Ok(()) } else { Err(Error { function: "SetEventNotificationMode", code }.into()) }
+    }
+
+    pub fn collect_garbage(self) -> Result<()> {
+        // SAFETY: it takes no arguments.
+        Ok(unsafe { self.ForceGarbageCollection() }?)
     }
 
     /// A property of the VM or of its command line.
@@ -214,10 +249,12 @@ impl<T> Drop for Owned<T> {
 #[cfg(test)]
 mod tests {
     use std::fmt::Write;
+    use std::mem::offset_of;
     use std::process::Command;
 
     use super::*;
     use crate::jvm::callbacks::EVENTS;
+    use crate::jvm::roots::CONSTANTS;
 
     /// Has the C compiler hold every number that we declare against the JDK's header.
     #[test]
@@ -236,6 +273,19 @@ mod tests {
         check(format!("sizeof(jvmtiFrameInfo) == {}", size_of::<FrameInfo>()));
         check(format!("sizeof(jvmtiLineNumberEntry) == {}", size_of::<LineEntry>()));
         check(format!("sizeof(jvmtiThreadInfo) == {}", size_of::<ThreadInfo>()));
+        check(format!("sizeof(jvmtiStackInfo) == {}", size_of::<StackInfo>()));
+        check(format!("offsetof(jvmtiStackInfo, frame_count) == {}", offset_of!(StackInfo, frame_count)));
+        for record in ["jvmtiHeapReferenceInfoStackLocal", "jvmtiHeapReferenceInfoJniLocal"] {
+            check(format!("offsetof({record}, thread_id) == {}", offset_of!(LocalInfo, thread_id)));
+            check(format!("offsetof({record}, method) == {}", offset_of!(LocalInfo, method)));
+        }
+        check(format!("sizeof(jvmtiHeapCallbacks) == {}", size_of::<HeapCallbacks>()));
+        check(format!(
+            "offsetof(jvmtiHeapCallbacks, heap_reference_callback) == {REFERENCE_CALLBACK} * sizeof(void *)"
+        ));
+        for (name, number) in CONSTANTS {
+            check(format!("JVMTI_{name} == {number}"));
+        }
         check(format!("JVMTI_VERSION_1_2 == {VERSION_1_2}"));
 
         let folder = tempfile::tempdir().unwrap();

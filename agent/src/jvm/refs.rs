@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use jni::sys::{_jobject, JNI_VERSION_1_6, JNIEnv, jobject};
 
@@ -33,6 +34,15 @@ pub struct Local<'a> {
 impl Local<'_> {
     pub fn get(&self) -> Ref<'_> {
         Ref(self.raw, PhantomData)
+    }
+
+    /// Where the object is just now. A collection may move it at any moment, so this is a hint and never a pointer.
+    pub fn address(&self) -> u64 {
+        // ZGC keeps its colours above these bits.
+        const PLACE: u64 = (1 << 42) - 1;
+        // SAFETY: a local reference points at an aligned slot that lives as long as it does. The collector only ever
+        // replaces the whole word.
+        (unsafe { AtomicUsize::from_ptr(self.raw.as_ptr().cast()) }.load(Ordering::Relaxed) as u64) & PLACE
     }
 }
 

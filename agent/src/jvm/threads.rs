@@ -9,22 +9,27 @@ use jni::sys::{JNIEnv, jmethodID};
 use jni::{JValue, jni_sig};
 use loaderwatch_protocol::facts::Frame;
 
-use super::jvmti::{FrameInfo, RawEnv, ThreadInfo};
+use super::jvmti::{FrameInfo, RawEnv, StackInfo, ThreadInfo};
 use super::{Jvm, Local, Ref, Result};
 
 const NORMAL_PRIORITY: i32 = 5;
 const STATIC: i32 = 0x8;
 const NATIVE: i32 = 0x100;
 
-/// A method of a class that stays loaded for `'m`.
-#[derive(Clone, Copy)]
+/// HotSpot never frees one of these, and JVMTI rejects one whose class has been unloaded.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct MethodId<'m>(pub(super) jmethodID, pub(super) PhantomData<&'m ()>);
 
-/// A frame of the current thread, whose classes stay loaded until it returns.
 #[derive(Clone, Copy)]
 pub struct StackFrame<'a> {
     pub method: MethodId<'a>,
-    pub(super) location: i64,
+    location: i64,
+}
+
+impl StackFrame<'_> {
+    pub(super) fn new(info: &FrameInfo) -> Self {
+        StackFrame { method: MethodId(info.method, PhantomData), location: info.location }
+    }
 }
 
 pub struct Method {
@@ -42,14 +47,33 @@ impl<'a> Jvm<'a> {
         let mut count = 0;
         // SAFETY: a null thread is the current one, and the buffer has room for `most` frames.
         let _ = unsafe { self.jvmti.GetStackTrace(ptr::null_mut(), 0, most as i32, frames.as_mut_ptr(), &mut count) };
-        let frame =
-            |info: &FrameInfo| StackFrame { method: MethodId(info.method, PhantomData), location: info.location };
-        frames[..count as usize].iter().map(frame).collect()
+        frames[..count as usize].iter().map(StackFrame::new).collect()
+    }
+
+    /// The live platform threads.
+    pub fn threads(self) -> Result<Vec<Local<'a>>> {
+        // SAFETY: the function allocates an array of new local references.
+        unsafe { Ok(self.own_all(&self.jvmti.array(|count, out| self.jvmti.GetAllThreads(count, out))?)) }
+    }
+
+    /// Every platform thread with its frames, taken in one pause.
+    pub fn all_stacks(self, most_frames: usize) -> Result<Vec<(Local<'a>, Vec<StackFrame<'a>>)>> {
+        // SAFETY: the function allocates one block, with a new local reference to each thread and the frames that
+        // each record points to.
+        unsafe {
+            let stacks = self.jvmti.array(|count, out| self.jvmti.GetAllStackTraces(most_frames as i32, out, count))?;
+            self.expect_locals(stacks.len() + 64);
+            let read = |stack: &StackInfo| {
+                let frames = (0..stack.frame_count as usize).map(|index| StackFrame::new(&*stack.frames.add(index)));
+                Some((self.own(stack.thread)?, frames.collect()))
+            };
+            Ok(stacks.iter().filter_map(read).collect())
+        }
     }
 
     pub fn declaring_class(self, method: MethodId) -> Option<Local<'a>> {
         let mut class = ptr::null_mut();
-        // SAFETY: the method's class is loaded, and the answer is a new local reference.
+        // SAFETY: JVMTI checks the method, and the answer is a new local reference.
         unsafe {
             self.jvmti.GetMethodDeclaringClass(method.0, &mut class).ok()?;
             self.own(class)
@@ -58,13 +82,13 @@ impl<'a> Jvm<'a> {
 
     pub fn method_name(self, method: MethodId) -> Option<String> {
         let none = ptr::null_mut();
-        // SAFETY: the method's class is loaded, and the answer is allocated.
+        // SAFETY: JVMTI checks the method, and the answer is allocated.
         Some(unsafe { self.jvmti.text(|out| self.jvmti.GetMethodName(method.0, out, none, none)) }?.decode())
     }
 
     pub fn method(self, method: MethodId) -> Option<Method> {
         let (none, mut modifiers) = (ptr::null_mut(), 0);
-        // SAFETY: the method's class is loaded, and the descriptor is allocated.
+        // SAFETY: JVMTI checks the method, and the descriptor is allocated.
         let descriptor = unsafe {
             self.jvmti.GetMethodModifiers(method.0, &mut modifiers).ok()?;
             self.jvmti.text(|out| self.jvmti.GetMethodName(method.0, none, out, none))?.decode()

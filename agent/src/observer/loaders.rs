@@ -29,7 +29,6 @@ const FEWEST_HIDDEN_TO_PRUNE: usize = 50_000;
 struct Tracked {
     weak: Option<Weak>,
     identity_hash: i32,
-    aliases: Vec<LoaderId>,
     children: HashSet<LoaderId>,
     classes: ClassSet,
     is_published: bool,
@@ -61,6 +60,8 @@ pub struct Loaders {
     collected: [VecDeque<LoaderId>; 2],
     hidden_added: usize,
     hidden_kept: usize,
+    /// One has stopped since the worker was last told.
+    pub has_stopped: bool,
 }
 
 impl Loaders {
@@ -130,7 +131,7 @@ impl Loaders {
         loader.stopped_by_shutdown = shutting_down && loader.stopped_at.is_some();
         if let Some(parent) = loader.parent.and_then(|parent| ledger.facts().loaders.get(&parent)) {
             loader.app = loader.app.take().or_else(|| parent.app.clone());
-            if parent.stopped_at.is_some() && stops_with(parent, &loader) {
+            if parent.stopped_at.is_some() && loader.stops_with(parent) {
                 (loader.stopped_at, loader.stopped_by_shutdown) = (Some(loader.born_at), parent.stopped_by_shutdown);
             }
             self.tracked.get_mut(&parent.id).map(|parent| parent.children.insert(id));
@@ -148,6 +149,7 @@ impl Loaders {
             let gap = (loader.role != Role::Deployment).then_some(LOOK_STEP);
             self.watches.insert(id, Watch { stopped_when, next_look: Instant::now() + LOOK_STEP, gap });
         }
+        self.has_stopped |= loader.stopped_at.is_some();
         self.by_identity_hash.entry(identity_hash).or_default().push(id);
         self.tracked.insert(id, Tracked { weak: Some(weak), identity_hash, is_published: true, ..Tracked::default() });
         ledger.put(Fact::Loader(loader));
@@ -160,8 +162,9 @@ impl Loaders {
             let loaders = &ledger.facts().loaders;
             let Some(loader) = loaders.get(&id).filter(|loader| loader.stopped_at.is_none()) else { continue };
             let children = self.tracked.get(&id).into_iter().flat_map(|tracked| &tracked.children);
-            stopping.extend(children.filter(|id| loaders.get(id).is_some_and(|child| stops_with(loader, child))));
+            stopping.extend(children.filter(|id| loaders.get(id).is_some_and(|child| child.stops_with(loader))));
             self.watches.remove(&id);
+            self.has_stopped = true;
             ledger.edit_loader(id, |loader| (loader.stopped_at, loader.stopped_by_shutdown) = (Some(at), by_shutdown));
         }
     }
@@ -171,7 +174,6 @@ impl Loaders {
         let Some(mut tracked) = self.tracked.remove(&id) else { return };
         tracked.publish(ledger, id);
         self.watches.remove(&id);
-        tracked.aliases.iter().for_each(|alias| _ = self.aliases.remove(alias));
         if let Some(ids) = self.by_identity_hash.get_mut(&tracked.identity_hash) {
             ids.retain(|other| *other != id);
             if ids.is_empty() {
@@ -179,7 +181,11 @@ impl Loaders {
             }
         }
         ledger.edit_loader(id, |loader| loader.collected_at = Some(now()));
+        if ledger.facts().suspects.contains_key(&id) {
+            ledger.forget(Key::Suspect(id));
+        }
         let Some(loader) = ledger.facts().loaders.get(&id) else { return };
+        loader.aliases.iter().for_each(|alias| _ = self.aliases.remove(alias));
         loader.parent.and_then(|parent| self.tracked.get_mut(&parent)).map(|parent| parent.children.remove(&id));
         if loader.role == Role::Helper {
             return ledger.forget(Key::Loader(id));
@@ -212,11 +218,6 @@ impl Tracked {
     }
 }
 
-/// Whether a child's life ends with its parent's: it is a helper, or part of the same application.
-fn stops_with(parent: &Loader, child: &Loader) -> bool {
-    child.role == Role::Helper || (child.role != Role::Deployment && parent.app.is_some())
-}
-
 impl Observer<'_> {
     pub(super) fn welcome(&mut self, birth: Birth) {
         let (jvm, loaders) = (self.jvm, &mut self.loaders);
@@ -227,7 +228,7 @@ impl Observer<'_> {
         let twin = loaders.by_identity_hash.get(&birth.identity_hash).and_then(|ids| ids.iter().copied().find(is_same));
         if let Some(twin) = twin {
             loaders.aliases.insert(birth.loader.id, twin);
-            loaders.tracked.entry(twin).or_default().aliases.push(birth.loader.id);
+            self.agent.outbox.edit(|ledger| ledger.edit_loader(twin, |loader| loader.aliases.push(birth.loader.id)));
         } else {
             let shutting_down = self.agent.shutting_down.load(Ordering::Acquire);
             self.agent.outbox.edit(|ledger| loaders.add(ledger, birth, shutting_down));

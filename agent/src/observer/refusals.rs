@@ -48,6 +48,7 @@ impl Observer<'_> {
         self.agent.outbox.edit(|ledger| {
             if let Some((library, LoaderState::Stopped)) = &owner {
                 self.loaders.stop(ledger, library.loader, at, false);
+                self.has_stopped_owner = true;
             }
             let facts = ledger.facts();
             let Some(requester) = party(facts, requester, at) else { return };

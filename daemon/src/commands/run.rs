@@ -60,7 +60,7 @@ pub fn run(arguments: &Run) -> Result<u8> {
         }
     };
 
-    let report = client::report(Some(&socket), None, Ask::Check)?;
+    let report = client::report(Some(&socket), None, Ask::Check { deep: false })?;
     summarise(&report, &mut printed);
     if let Some(path) = &arguments.report {
         let save = || std::fs::File::create(path)?.write_all(&render::json(&report)?);

@@ -52,5 +52,5 @@ pub fn share_library(loader: &Loader, path: &str, library: Option<&Library>) -> 
     // Servers take the path in XML.
     let path = path.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
     let template = server.map_or(ANYWHERE, |server| &server.share_library);
-    template.split("{path}").map(|part| part.replace("{jar}", &jar_of(library))).collect::<Vec<_>>().join(&path)
+    names::fill(template, |key| if key == "jar" { jar_of(library) } else { path.clone() })
 }

@@ -4,9 +4,11 @@ use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Library, Loader, LoaderState, Party, Refusal, Role};
 
 use super::evidence::{self, item};
+use super::verdict::{self, Judged};
+use super::{holders, loader_leak};
 use crate::model::{Jvm, Status};
 use crate::names;
-use crate::report::{Finding, Involved, Relation, Severity, timestamp, word};
+use crate::report::{Evidence, Finding, HolderReport, Involved, Relation, Severity, Verdict, timestamp, word};
 
 /// How long a conflict stays open once its requester is gone, in case the application tries again.
 const LINGER: Millis = 10 * 60 * 1000;
@@ -64,6 +66,9 @@ struct Conflict<'a> {
     owner_then: &'a Loader,
     owner: Loader,
     is_released: bool,
+    /// The examination of a stopped owner.
+    judged: Option<Judged<'a>>,
+    holders: Vec<HolderReport>,
 }
 
 fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
@@ -71,7 +76,10 @@ fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
     let conflict = refusal.owner.as_ref().map(|(party, library)| {
         let owner = current(jvm, &party.loader, refusal.last_at);
         let on_record = jvm.facts.libraries.get(&library.id);
+        let judged = jvm.facts.suspect_of(owner.id).and_then(|suspect| verdict::judge(jvm, suspect.id));
         Conflict {
+            holders: judged.as_ref().map(|judged| holders::describe_all(jvm, judged)).unwrap_or_default(),
+            judged,
             refusal,
             relation: relation(party, &owner, &refusal.requester),
             library: on_record.unwrap_or(library),
@@ -90,6 +98,7 @@ fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
     }));
     let state = evidence::loader_with_state(&requester, now);
     evidence.push(item("requester", std::iter::once(state).chain(evidence::call("was refused", Some(&refusal.call)))));
+    evidence.extend(conflict.into_iter().flat_map(Conflict::held_by));
     evidence.push(item("JVM says", [refusal.message.clone()]));
 
     let cause = conflict.map_or("another loader owns it".into(), Conflict::cause);
@@ -120,6 +129,8 @@ fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
         library: Some(refusal.path.clone()),
         relation: conflict.map(|conflict| conflict.relation),
         owner: conflict.map(|conflict| Involved::new(&conflict.owner, conflict.library.call.as_ref())),
+        verdict: conflict.and_then(|conflict| Some(conflict.judged.as_ref()?.verdict)),
+        holders: conflict.filter(|conflict| conflict.judged.is_some()).map(|conflict| conflict.holders.clone()),
         requester: Some(Involved::new(&requester, Some(&refusal.call))),
         ..Finding::default()
     }
@@ -128,6 +139,35 @@ fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
 impl Conflict<'_> {
     fn requester(&self) -> &Loader {
         &self.refusal.requester.loader
+    }
+
+    fn held_by(&self) -> Vec<Evidence> {
+        let Some(judged) = self.judged.as_ref().filter(|_| self.holders.is_empty()) else {
+            return self.holders.iter().map(holders::evidence).collect();
+        };
+        let text = match judged.verdict {
+            Verdict::AwaitingCollection => "nothing: the owner only awaits collection".into(),
+            Verdict::Leaked => "something that no search has seen".into(),
+            _ => format!("not determined: {}", judged.doubt().unwrap_or_default()),
+        };
+        vec![item("held by", [text])]
+    }
+
+    /// How to get a stopped owner collected.
+    fn release(&self, again: &str) -> String {
+        const WHY: &str = "The JVM releases the library only after it has collected the stopped owner.";
+        match self.judged.as_ref().map(|judged| (judged, judged.verdict)) {
+            None | Some((_, Verdict::Undetermined)) => {
+                format!("{WHY} If nothing holds that, a collection (jcmd PID GC.run) frees it; then {again}.")
+            }
+            Some((_, Verdict::AwaitingCollection)) => {
+                format!(
+                    "{WHY} This is timing, not a leak: a collection (jcmd PID GC.run) should free it; then {again}."
+                )
+            }
+            Some((judged, _)) if self.holders.is_empty() => format!("{WHY} {}", loader_leak::advice(judged, &[])),
+            Some(_) => format!("{WHY} {}", holders::fixes(&self.holders)),
+        }
     }
 
     fn cause(&self) -> String {
@@ -183,10 +223,9 @@ impl Conflict<'_> {
             _ if self.is_released => {
                 format!("The owner has released the library since, so {again}. For both to use it at once, {share}.")
             }
-            _ if self.owner.state() != LoaderState::Running => format!(
-                "The JVM releases the library only after it has collected the stopped owner. If nothing holds that, a \
-                 collection (jcmd PID GC.run) frees it; then {again}. To make reloads safe for good, {share}."
-            ),
+            _ if self.owner.state() != LoaderState::Running => {
+                format!("{} To make reloads safe for good, {share}.", self.release(again))
+            }
             _ if self.owner.role == Role::Deployment => format!(
                 "A library can have only one owner, so no collection or redeploy will help while {} runs. For both to use it, {share}.",
                 names::loader(&self.owner)

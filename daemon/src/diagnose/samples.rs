@@ -2,6 +2,7 @@
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Call, Fact, Frame, Library, Loader, LoaderId, PartState, Party, Refusal, Role};
+use loaderwatch_protocol::leaks::{ELEMENT, Examination, Holder, Hop, Metaspace, Root, RootKind, Suspect};
 use loaderwatch_protocol::messages::Hello;
 
 use crate::model::Jvm;
@@ -20,7 +21,8 @@ impl Sample {
         let hello = Hello { java_version: "17".into(), temp_dir: "/tmp".into(), ..Hello::default() };
         let jvm = Jvm { name: "tomcat".into(), pid: 4242, hello, ..Jvm::default() };
         let mut sample = Sample { jvm, clock: NOW - 60_000 };
-        sample.jvm.facts.health.parts = [("natives".into(), PartState::On), ("leaks".into(), PartState::Off)].into();
+        sample.jvm.facts.health.parts =
+            [("natives".into(), PartState::On), ("classpath".into(), PartState::Off)].into();
         sample.add(Loader { name: Some("bootstrap".into()), role: Role::Builtin, ..Loader::default() });
         let class_path = vec!["file:/opt/tomcat/lib/".into()];
         sample.add(Loader {
@@ -36,7 +38,7 @@ impl Sample {
         let mut tomcat = Sample::tomcat();
         let first = tomcat.deploy("/vision");
         let second = tomcat.load(first).stop(first).deploy("/vision");
-        tomcat.refuse(second);
+        tomcat.refuse(second).pin(first);
         tomcat
     }
 
@@ -68,6 +70,43 @@ impl Sample {
 
     pub fn stop(&mut self, loader: LoaderId) -> &mut Sample {
         self.jvm.facts.loaders.get_mut(&loader).unwrap().stopped_at = Some(self.tick());
+        self
+    }
+
+    /// Has a worker's ThreadLocal hold a stopped loader.
+    pub fn pin(&mut self, loader: LoaderId) -> &mut Sample {
+        const MAP: &str = "java.lang.ThreadLocal$ThreadLocalMap";
+        let (entry, thread) = (format!("{MAP}$Entry"), "http-nio-8080-exec-3");
+        let hop = |owner: &str, field: &str, class: &str| Hop {
+            owner: owner.into(),
+            field: field.into(),
+            class: class.into(),
+            loader: 1,
+            ..Hop::default()
+        };
+        let holder = Holder {
+            root: Root { kind: RootKind::Thread, thread: Some(thread.into()), ..Root::default() },
+            hops: vec![
+                hop("java.lang.Thread", "threadLocals", MAP),
+                hop(MAP, "table", &format!("{entry}[]")),
+                Hop { name: Some("com.acme.Session.CURRENT".into()), ..hop("", ELEMENT, &entry) },
+                hop(&entry, "value", "com.acme.Session"),
+            ],
+            loader,
+            source: Some("file:/opt/tomcat/webapps/vision/WEB-INF/lib/vision.jar".into()),
+            classes: vec!["com.acme.Session".into()],
+            seen_at: self.tick(),
+            ..Holder::default()
+        };
+        let metaspace = Some(Metaspace { used: 10_000_000, limit: Some(100_000_000) });
+        self.jvm.apply(Fact::Suspect(Suspect { id: loader, holders: vec![holder], ..Suspect::default() }));
+        self.jvm.apply(Fact::Examination(Examination {
+            at: NOW,
+            objects: 250_000,
+            duration_ms: 80.0,
+            metaspace,
+            ..Examination::default()
+        }));
         self
     }
 

@@ -5,7 +5,7 @@ use loaderwatch_protocol::facts::PartState;
 
 use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, width};
 use crate::names;
-use crate::report::{Finding, JvmReport, Report, Severity, word};
+use crate::report::{Finding, JvmReport, Report, Severity, Verdict, word};
 
 const LABEL_WIDTH: usize = 11;
 
@@ -14,13 +14,37 @@ pub fn findings(report: &Report) -> Page {
     for jvm in &report.jvms {
         page.heading(jvm);
         jvm.findings.iter().for_each(|each| finding(page.gap(), each));
+        if !jvm.findings.is_empty() {
+            page.gap();
+        }
+        examination(&mut page, jvm);
         if jvm.findings.is_empty() {
             page.line(if is_fully_watched(jvm) { GREEN } else { PLAIN }, &tally(jvm));
         } else {
-            page.gap().line(BOLD, &tally(jvm));
+            page.line(BOLD, &tally(jvm));
         }
     }
     page
+}
+
+/// The stopped loaders that make no finding, and what the search for their holders cost the JVM.
+fn examination(page: &mut Page, jvm: &JvmReport) {
+    let judged = || jvm.loaders.iter().filter(|loader| loader.verdict.is_some());
+    let Some(search) = jvm.examination.as_ref().filter(|_| judged().next().is_some()) else { return };
+    let free: Vec<_> = judged().filter(|loader| loader.verdict == Some(Verdict::AwaitingCollection)).collect();
+    if let Some((latest, earlier)) = free.split_last() {
+        let more = if earlier.is_empty() {
+            String::new()
+        } else {
+            format!(", and {}", names::count(earlier.len(), "earlier loader"))
+        };
+        page.line(PLAIN, &format!("awaiting collection: {}{more}", latest.description));
+    }
+    let pause =
+        search.roots_stall_ms.map(|pause| format!(", with a pause of {pause:.1} ms for stacks and JNI references"));
+    let cut_short = search.cut_short.as_ref().map(|why| format!("; cut short: {why}"));
+    let searched = format!("searched {} in {:.0} ms", names::count(search.objects, "object"), search.duration_ms);
+    page.line(DIM, &format!("{searched}{}{}", pause.unwrap_or_default(), cut_short.unwrap_or_default()));
 }
 
 /// One finding, amid a command's own output.
@@ -102,9 +126,23 @@ fn finding(page: &mut Page, finding: &Finding) {
     let wrapping = textwrap::Options::new(width() - LABEL_WIDTH - 2)
         .break_words(false)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    labelled(page.end_line(), "fix", &textwrap::wrap(&super::escaped(&finding.fix), wrapping));
+    let fix = super::escaped(&finding.fix);
+    let lines: Vec<_> = steps(&fix).into_iter().flat_map(|step| textwrap::wrap(step, &wrapping)).collect();
+    labelled(page.end_line(), "fix", &lines);
     let repeats = if finding.count > 1 { format!(", seen {} times", finding.count) } else { String::new() };
     page.line(DIM, &format!("  {:LABEL_WIDTH$}{} {}{repeats}", "finding", finding.kind, finding.fingerprint));
+}
+
+/// Splits a text before "(1) ", "(2) " and so on.
+fn steps(mut text: &str) -> Vec<&str> {
+    let mut steps = Vec::new();
+    for number in 1.. {
+        let Some(at) = text.find(&format!("({number}) ")) else { break };
+        steps.extend(Some(text[..at].trim_end()).filter(|step| !step.is_empty()));
+        text = &text[at..];
+    }
+    steps.push(text);
+    steps
 }
 
 fn labelled(page: &mut Page, label: &str, lines: &[impl AsRef<str>]) {

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use loaderwatch_protocol::facts::{LoaderId, LoaderState, Role};
 
-use super::{BOLD, DIM, GREEN, PLAIN, Page, YELLOW};
+use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::names;
-use crate::report::{JvmReport, LibraryState, LoaderReport, Report, word};
+use crate::report::{JvmReport, LibraryState, LoaderReport, Report, Verdict, word};
 
 /// Deeper loaders are indented no further, so that a long chain does not take quadratic room.
 const DEEPEST_INDENT: usize = 120;
@@ -54,6 +54,12 @@ fn line(page: &mut Page, loader: &LoaderReport, libraries: Option<&Vec<&str>>, f
         page.text(
             if loader.state == LoaderState::Stopped { YELLOW } else { DIM },
             &format!("  {}", word(loader.state)),
+        );
+    }
+    if let Some(verdict) = loader.verdict {
+        page.text(
+            if verdict == Verdict::Leaked { RED } else { PLAIN },
+            &format!(", {}", word(verdict).replace('_', " ")),
         );
     }
     page.text(DIM, &format!("  {}", names::count(loader.classes, "class")));

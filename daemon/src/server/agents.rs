@@ -98,6 +98,10 @@ fn receive(hub: &mut Hub, key: JvmKey, message: FromAgent) {
                 let _ = waiting.send(message);
             }
         }
+        FromAgent::Progress(_) => {
+            let waiting = hub.links.get(&key).into_iter().flat_map(|link| link.waiting.values());
+            waiting.for_each(|waiting| drop(waiting.send(message.clone())));
+        }
         FromAgent::Hello(_) | FromAgent::Synced | FromAgent::Bye => {}
     }
 }

@@ -16,6 +16,7 @@ use crate::api::{Ask, Query, Reply};
 use crate::model::JvmKey;
 use crate::report::{JvmReport, Report};
 use crate::timeline::{self, Event};
+use crate::{diagnose, names};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// By this age of the daemon, every agent that was waiting for one has found it.
@@ -23,6 +24,8 @@ const AGENTS_FIND_US: Duration = Duration::from_millis(900);
 const ARRIVAL_LIMIT: Duration = Duration::from_secs(1);
 /// An agent that says nothing for this long is frozen.
 const AGENT_LIMIT: Duration = Duration::from_secs(10);
+/// Unless we have asked it to pause its JVM.
+const DEEP_LIMIT: Duration = Duration::from_secs(600);
 /// A pager may leave our output unread for a long time.
 const READER_LIMIT: Duration = Duration::from_secs(3600);
 const EVENTS_PER_REPLY: usize = 1000;
@@ -43,9 +46,14 @@ pub fn serve(daemon: &Daemon, stream: &Stream, mut reader: Reader<&Stream>, peer
         Ok(jvms) => jvms,
         Err(cause) => return client.send(&Reply::Failed(cause)),
     };
-    let stale = client.ask_all(&jvms, Request::CatchUp, |_, _| Ok(()))?;
+    let request = match query.ask {
+        Ask::Check { deep: true } => Request::ExamineDeeply,
+        Ask::Check { deep: false } => Request::Examine,
+        Ask::Report | Ask::Events { .. } => Request::CatchUp,
+    };
+    let stale = client.ask_all(&jvms, request, |key, answer| client.show_progress(key, answer))?;
     match query.ask {
-        Ask::Report | Ask::Check => client.report(&jvms, stale)?,
+        Ask::Report | Ask::Check { .. } => client.report(&jvms, stale)?,
         Ask::Events { follow: false, classes } => client.events(&jvms, classes)?,
         Ask::Events { follow: true, classes } => {
             return client.follow(&jvms, Interest { user: peer.user, jvm: query.jvm, classes });
@@ -70,6 +78,18 @@ impl Client<'_> {
         events.chunks(EVENTS_PER_REPLY).try_for_each(|events| self.send(&Reply::Events(events.to_vec())))
     }
 
+    fn show_progress(&self, key: JvmKey, answer: FromAgent) -> io::Result<()> {
+        let FromAgent::Progress(progress) = answer else { return Ok(()) };
+        let name = self.daemon.hub().model.jvms.get(&key).map(|jvm| jvm.name.clone()).unwrap_or_default();
+        let first =
+            progress.first_holder.map(|holder| format!("; first holder: {}", diagnose::first_impression(&holder)));
+        self.send(&Reply::Progress(format!(
+            "searching {name}: {}{}",
+            names::count(progress.objects, "object"),
+            first.unwrap_or_default()
+        )))
+    }
+
     fn select(&self, wanted: Option<&str>) -> Result<Vec<JvmKey>, String> {
         if self.daemon.mode == Mode::Serve {
             std::thread::sleep(AGENTS_FIND_US.saturating_sub(self.daemon.started.elapsed()));
@@ -88,8 +108,9 @@ impl Client<'_> {
         let asked: Vec<_> =
             jvms.iter().filter_map(|key| Some((*key, self.daemon.hub().request(*key, request)?))).collect();
         let (mut failures, start) = (HashMap::new(), Instant::now());
+        let limit = if request == Request::ExamineDeeply { DEEP_LIMIT } else { AGENT_LIMIT };
         let outcome = asked.iter().try_for_each(|(key, (_, answers))| {
-            let failure = self.await_done(answers, start, |answer| on_answer(*key, answer))?;
+            let failure = self.await_done(answers, start, limit, |answer| on_answer(*key, answer))?;
             failures.extend(failure.map(|failure| (*key, failure)));
             Ok(())
         });
@@ -103,6 +124,7 @@ impl Client<'_> {
         &self,
         answers: &Receiver<FromAgent>,
         mut last_heard: Instant,
+        limit: Duration,
         mut on_answer: impl FnMut(FromAgent) -> io::Result<()>,
     ) -> io::Result<Option<String>> {
         loop {
@@ -114,10 +136,10 @@ impl Client<'_> {
                 }
                 // The JVM has ended, and its status says so.
                 Err(RecvTimeoutError::Disconnected) => return Ok(None),
-                Err(RecvTimeoutError::Timeout) if last_heard.elapsed() < AGENT_LIMIT => self.send(&Reply::Heartbeat)?,
+                Err(RecvTimeoutError::Timeout) if last_heard.elapsed() < limit => self.send(&Reply::Heartbeat)?,
                 Err(RecvTimeoutError::Timeout) => {
                     self.send(&Reply::Heartbeat)?;
-                    let seconds = AGENT_LIMIT.as_secs();
+                    let seconds = limit.as_secs();
                     return Ok(Some(format!(
                         "its agent did not answer in {seconds} s; the JVM may be suspended, or in a long pause"
                     )));

@@ -73,6 +73,10 @@ impl Daemon {
         self.ask(&["check"], pid)
     }
 
+    pub fn check_deeply(&self, pid: u32) -> Value {
+        self.ask(&["check", "--deep"], pid)
+    }
+
     /// The same document, without examining anything.
     pub fn report(&self, pid: u32) -> Value {
         self.ask(&["tree"], pid)

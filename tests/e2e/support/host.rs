@@ -5,7 +5,6 @@ use super::{Jdk, Process, harness};
 /// One of the harness's programs that answer each line of input with one line.
 pub struct Host {
     pub process: Process,
-    separator: &'static str,
 }
 
 impl Host {
@@ -20,8 +19,25 @@ impl Host {
         Host::start(&mut Host::natives_command(jdk, options))
     }
 
+    /// The command for `java-harness/leaks`.
+    pub fn leaks_command(jdk: Jdk, options: &[&str]) -> Command {
+        let mut command = jdk.java();
+        command.args(["-Xmx256m", &format!("-Dpin.library={}", harness("leaks/libpin.so"))]).args(options);
+        command.args(["-cp", &harness("leaks/host.jar"), "host.LeakHost", &harness("leaks/app.jar")]);
+        command
+    }
+
+    pub fn leaks(jdk: Jdk, options: &[&str]) -> Host {
+        Host::start(&mut Host::leaks_command(jdk, options))
+    }
+
+    #[track_caller]
+    pub fn deploy(&mut self, case: &str) -> &mut Host {
+        self.tell(&["deploy", case])
+    }
+
     pub fn start(command: &mut Command) -> Host {
-        let mut host = Host { process: Process::start(command), separator: "\t" };
+        let mut host = Host { process: Process::start(command) };
         assert_eq!(host.answer(), "ready");
         host
     }
@@ -37,7 +53,7 @@ impl Host {
     }
 
     pub fn ask(&mut self, words: &[&str]) -> String {
-        self.process.send(&words.join(self.separator));
+        self.process.send(&words.join("\t"));
         self.answer()
     }
 

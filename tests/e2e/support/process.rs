@@ -10,7 +10,7 @@ use super::{PATIENCE, eventually};
 /// Killed when dropped. If the test is failing then, its output is printed.
 pub struct Process {
     child: Child,
-    lines: Receiver<String>,
+    lines: Mutex<Receiver<String>>,
     output: Arc<Mutex<String>>,
     readers: Vec<std::thread::JoinHandle<()>>,
 }
@@ -31,7 +31,7 @@ impl Process {
                 }
             })
         });
-        Process { child, lines, output, readers: readers.into() }
+        Process { child, lines: lines.into(), output, readers: readers.into() }
     }
 
     pub fn pid(&self) -> u32 {
@@ -45,7 +45,7 @@ impl Process {
 
     #[track_caller]
     pub fn next_line(&self) -> String {
-        self.lines.recv_timeout(PATIENCE).expect("the process has ended, or is silent")
+        self.lines.lock().unwrap().recv_timeout(PATIENCE).expect("the process has ended, or is silent")
     }
 
     /// The rest of the first line that has `text`.

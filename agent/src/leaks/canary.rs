@@ -1,0 +1,32 @@
+//! A loader with one class that nothing holds. Once the JVM has collected it, it has had the chance to collect every
+//! loader that was free when the canary was made. Only a loader shows that: a plain object dies in collections that
+//! unload no classes.
+
+use std::ffi::CStr;
+
+use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
+
+use crate::capture::loaders;
+use crate::jvm::{Jvm, Result};
+
+pub const CLASS: &str = "loaderwatch.Canary";
+const INTERNAL_NAME: &CStr = c"loaderwatch/Canary";
+
+/// `final class Canary {}`, without a constructor.
+const CLASS_FILE: &[u8] = b"\xCA\xFE\xBA\xBE\0\0\0\x34\0\x05\
+    \x07\0\x02\x01\0\x12loaderwatch/Canary\x07\0\x04\x01\0\x10java/lang/Object\
+    \0\x30\0\x01\0\x03\0\0\0\0\0\0\0\0";
+
+/// Returns its id. Check for room in the heap and in Metaspace first.
+pub fn plant(jvm: Jvm) -> Result<LoaderId> {
+    let manager =
+        jvm.boot_class(c"java/lang/System").and_then(|system| jvm.static_field(system.get(), "security")?.object());
+    if manager
+        .and_then(|manager| jvm.class_of(manager.get()))
+        .is_some_and(|class| jvm.loader_tag(class.get()) != BOOTSTRAP)
+    {
+        return Err("making a loader would run the application's security manager".into());
+    }
+    let loader = jvm.define_in_new_loader(INTERNAL_NAME, CLASS_FILE)?;
+    loaders::known_id(jvm, loader.get()).ok_or_else(|| "the agent's queue is full".into())
+}

@@ -1,0 +1,45 @@
+//! What is known about the pool that a thread belongs to.
+
+use loaderwatch_protocol::leaks::Pool;
+use loaderwatch_protocol::servers::{TABLE, Worker};
+
+use super::graph::{Choice, Edge};
+use super::roots::LiveSearch;
+use crate::jvm::{Jvm, Ref};
+
+/// From a thread to its executor or its timer's queue, and the class that this must have.
+const POOLS: &[(&str, &str)] = &[
+    ("Thread#target.this$0", "java.util.concurrent.ThreadPoolExecutor"),
+    ("Thread#holder.task.this$0", "java.util.concurrent.ThreadPoolExecutor"),
+    ("TimerThread#queue", "java.util.TaskQueue"),
+];
+/// The JDK refers to a pool from here only to end it once its owner has been collected.
+const CLEANER: &str = "jdk.internal.ref.CleanerImpl$PhantomCleanableRef";
+
+fn worker(jvm: Jvm, thread: Ref) -> Option<&'static Worker> {
+    let layout = jvm.layout(thread)?;
+    TABLE.servers.iter().filter_map(|server| server.worker.as_ref()).find(|worker| layout.extends(&worker.class))
+}
+
+/// Whether the thread is a server's worker, and whether the server is about to replace it.
+pub fn renewal(jvm: Jvm, thread: Ref) -> Pool {
+    let Some(worker) = worker(jvm, thread) else { return Pool::Unknown };
+    let number = |paths: &[String]| paths.iter().find_map(|path| jvm.value_at(thread, path)?.number());
+    let is_due =
+        number(&worker.created_at).zip(number(&worker.renew_before)).is_some_and(|(created, before)| created < before);
+    if is_due && number(&worker.renewal_delay) >= Some(0) { Pool::Renewing } else { Pool::InRequest }
+}
+
+/// Whether the thread serves a pool that no static field leads to. The search must have got to its end.
+pub fn is_orphaned(search: &mut LiveSearch, thread: Ref) -> bool {
+    let jvm = search.heap.jvm;
+    let pool = POOLS.iter().find_map(|(path, class)| {
+        jvm.object_at(thread, path).filter(|pool| jvm.layout(pool.get()).is_some_and(|layout| layout.extends(class)))
+    });
+    let Some(pool) = search.heap.typed(pool) else { return false };
+    let Ok((_, Some(node))) = search.graph.look_up(pool.local().address(), pool.shape().id) else { return false };
+    let (graph, shapes) = (&search.graph, &search.heap.shapes);
+    let is_use = |edge: Edge| shapes.get(graph.shape(edge.from)).name != CLEANER;
+    let is_class = |root: u32| if search.roots[root as usize].origin.is_none() { Choice::Take } else { Choice::Pass };
+    graph.shortest_path(node, is_use, is_class).is_none()
+}

@@ -1,0 +1,136 @@
+//! Where a search starts.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
+use loaderwatch_protocol::facts::LoaderId;
+use loaderwatch_protocol::leaks::RootKind;
+
+use super::live_heap::LiveHeap;
+use super::search::Search;
+use crate::jvm::{Global, Jvm, Local, Reach, Ref, Result, StackFrame, Value};
+
+/// A thread that is in a suspect's code below this depth goes unseen.
+const MOST_FRAMES: usize = 1024;
+
+pub type LiveSearch<'a> = Search<LiveHeap<'a>, Origin<'a>>;
+
+#[derive(Clone)]
+pub struct Origin<'a> {
+    pub kind: RootKind,
+    pub thread: Option<Rc<Global>>,
+    pub frame: Option<StackFrame<'a>>,
+}
+
+/// The roots that took a pause to list.
+#[derive(Default)]
+pub struct PausedRoots<'a> {
+    roots: Vec<(Origin<'a>, Rc<Global>)>,
+    pub longest_pause: Duration,
+    pub overflowed: bool,
+}
+
+pub fn thread_id(jvm: Jvm, thread: Ref) -> i64 {
+    jvm.field(thread, "Thread#tid").and_then(Value::number).unwrap_or(0)
+}
+
+/// Threads first, since they are few and hold most leaks.
+pub fn add_plain(search: &mut LiveSearch, hooks: &[i64]) -> Result<()> {
+    let jvm = search.heap.jvm;
+    let threads = jvm.threads()?.into_iter().map(|thread| {
+        let is_hook = !hooks.is_empty() && hooks.contains(&thread_id(jvm, thread.get()));
+        let kind = if is_hook { RootKind::ShutdownHook } else { RootKind::Thread };
+        (Some(Origin { kind, thread: jvm.global(thread.get()).map(Rc::new), frame: None }), thread)
+    });
+    for (origin, object) in threads.chain(jvm.bootstrap_classes()?.into_iter().map(|class| (None, class))) {
+        if let Some(object) = search.heap.typed(Some(object)) {
+            search.add_root(origin, &object).map_err(|error| error.to_string())?;
+        }
+    }
+    Ok(())
+}
+
+impl<'a> PausedRoots<'a> {
+    /// `deep` has the loaders that are running, whose classes may link to a suspect's.
+    pub fn list(
+        jvm: Jvm<'a>,
+        suspects: &HashMap<LoaderId, LoaderId>,
+        deep: Option<&HashSet<LoaderId>>,
+    ) -> Result<Self> {
+        let is_suspects = |class: &Local| suspects.contains_key(&jvm.loader_tag(class.get()));
+        let hidden = match deep {
+            None => jvm.hidden_roots(&Reach::Roots)?,
+            Some(running) => {
+                let (suspects, mut lasting): (Vec<_>, Vec<_>) =
+                    jvm.loaded_classes()?.into_iter().partition(is_suspects);
+                // A hidden class can be collected although its loader runs.
+                let is_named = |class: &Local| jvm.class_name(class.get()).is_some_and(|name| !name.contains('/'));
+                lasting.retain(|class| running.contains(&jvm.loader_tag(class.get())) && is_named(class));
+                jvm.hidden_roots(&Reach::Heap { suspects: &suspects, lasting: &lasting })?
+            }
+        };
+        let start = Instant::now();
+        let stacks = jvm.all_stacks(MOST_FRAMES)?;
+        let mut listed = PausedRoots {
+            roots: Vec::new(),
+            longest_pause: hidden.pause.max(start.elapsed()),
+            overflowed: hidden.overflowed,
+        };
+
+        let mut threads: HashMap<i64, Rc<Global>> =
+            hidden.virtual_threads.into_iter().map(|thread| (thread_id(jvm, thread.get()), Rc::new(thread))).collect();
+        let mut exiting = HashSet::default();
+        let mut suspects_class = HashMap::default();
+        for (thread, frames) in stacks {
+            let (id, Some(thread)) = (thread_id(jvm, thread.get()), jvm.global(thread.get()).map(Rc::new)) else {
+                continue;
+            };
+            threads.insert(id, thread.clone());
+            let mut seen = HashSet::default();
+            for frame in frames {
+                let (class, is_exit) = suspects_class.entry(frame.method).or_insert_with(|| {
+                    let class = jvm.declaring_class(frame.method);
+                    let is_exit = class
+                        .as_ref()
+                        .and_then(|class| jvm.signature(class.get()))
+                        .is_some_and(|name| *name == *b"Ljava/lang/Shutdown;");
+                    (class.filter(is_suspects).and_then(|class| jvm.global(class.get())).map(Rc::new), is_exit)
+                });
+                // The thread that ends the JVM never returns to let go of anything.
+                if *is_exit {
+                    exiting.insert(id);
+                    break;
+                }
+                if let Some(class) = class.as_ref().filter(|class| seen.insert(jvm.loader_tag(class.get()))) {
+                    let origin =
+                        Origin { kind: RootKind::RunningCode, thread: Some(thread.clone()), frame: Some(frame) };
+                    listed.roots.push((origin, class.clone()));
+                }
+            }
+        }
+
+        let objects: Vec<_> = hidden.objects.into_iter().map(|object| object.map(Rc::new)).collect();
+        let mut seen = HashSet::default();
+        for root in hidden.roots {
+            let thread = threads.get(&root.thread_id).cloned();
+            // A thread that Java code cannot see, such as a compiler's, holds things for a moment only.
+            let counts = root.kind != RootKind::StackLocal || (thread.is_some() && !exiting.contains(&root.thread_id));
+            if let Some(object) =
+                objects[root.object].clone().filter(|_| counts && seen.insert((root.kind, root.thread_id, root.object)))
+            {
+                listed.roots.push((Origin { kind: root.kind, thread, frame: root.frame }, object));
+            }
+        }
+        Ok(listed)
+    }
+
+    pub fn add(&mut self, search: &mut LiveSearch<'a>, wanted: impl Fn(RootKind) -> bool) -> std::io::Result<()> {
+        for (origin, object) in self.roots.extract_if(.., |(origin, _)| wanted(origin.kind)) {
+            if let Some(object) = search.heap.typed(search.heap.jvm.local(object.get())) {
+                search.add_reference(origin, object)?;
+            }
+        }
+        Ok(())
+    }
+}

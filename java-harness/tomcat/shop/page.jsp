@@ -1,0 +1,1 @@
+<%@ page session="false" %>items <%= new com.acme.Basket().add() %>
