@@ -37,6 +37,7 @@ pub struct Cause {
     orphaned: bool,
     pub ends_thread: bool,
     pub until_collection: bool,
+    pub until_request_ends: bool,
     pub what: String,
     pub fix: String,
 }

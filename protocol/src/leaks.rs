@@ -46,11 +46,13 @@ impl Suspect {
     /// Why a strong holder is expected to let go by itself.
     pub fn reprieve(&self, holder: &Holder, stopped_at: Millis) -> Option<Reprieve> {
         let (held_for, (cause, _)) = (holder.seen_at.saturating_sub(stopped_at), causes::classify(holder));
-        match holder.root.pool {
-            Pool::Renewing if held_for < RENEWAL_ALLOWANCE => Some(Reprieve::Renewal),
-            Pool::InRequest if held_for < REQUEST_ALLOWANCE => Some(Reprieve::Request),
-            _ if cause.until_collection && self.survived < COLLECTIONS_FOR_PROOF => Some(Reprieve::Collection),
-            _ => None,
+        // Until a request ends, the server and its libraries refer to the application from all sorts of places.
+        let is_in_request = || cause.until_request_ends || self.holders.iter().any(Holder::is_at_work);
+        match () {
+            () if held_for < REQUEST_ALLOWANCE && is_in_request() => Some(Reprieve::Request),
+            () if held_for < RENEWAL_ALLOWANCE && holder.root.pool == Pool::Renewing => Some(Reprieve::Renewal),
+            () if cause.until_collection && self.survived < COLLECTIONS_FOR_PROOF => Some(Reprieve::Collection),
+            () => None,
         }
     }
 }
@@ -82,6 +84,14 @@ pub struct Holder {
     pub threads: Vec<String>,
     pub thread_count: u64,
     pub seen_at: Millis,
+}
+
+impl Holder {
+    /// Whether it is a server's worker that is still at work for the suspect.
+    fn is_at_work(&self) -> bool {
+        let is_context_loader = self.hops.first().is_some_and(|hop| hop.field == "contextClassLoader");
+        matches!(self.root.pool, Pool::Serving | Pool::Renewing) && (self.root.kind.is_stack() || is_context_loader)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -130,8 +140,8 @@ impl RootKind {
 pub enum Pool {
     /// The server will replace this worker.
     Renewing,
-    /// A server's worker that is still at work for the suspect.
-    InRequest,
+    /// A server's worker that will stay.
+    Serving,
     /// An executor or timer that no code outside the suspect refers to.
     Orphaned,
     #[default]

@@ -102,8 +102,6 @@ pub fn fold(mut traced: Vec<Traced>) -> Vec<Holder> {
         |holder: &Holder| causes::classify(holder).0.ends_thread || holder.root.kind == RootKind::ShutdownHook;
     let (ending, running) =
         (threads_where(&ends_thread), threads_where(&|holder| holder.root.kind == RootKind::RunningCode));
-    let in_request =
-        threads_where(&|holder| holder.root.kind.is_stack() || causes::classify(holder).0.id == "context_loader");
     let in_fields: HashSet<_> = traced
         .iter()
         .filter(|(holder, _)| !holder.root.kind.is_stack())
@@ -120,13 +118,9 @@ pub fn fold(mut traced: Vec<Traced>) -> Vec<Holder> {
     traced.sort_by_key(|(holder, _)| (holder.is_soft, holder.hops.len()));
 
     let mut folded: BTreeMap<String, (Holder, BTreeSet<i64>)> = BTreeMap::new();
-    for (mut holder, thread) in traced {
-        if holder.root.pool == Pool::InRequest && !thread.is_some_and(|id| in_request.contains(&id)) {
-            holder.root.pool = Pool::Unknown;
-        }
-        let key = format!("{} {:?}", identity(&holder), holder.root.pool == Pool::InRequest);
+    for (holder, thread) in traced {
         let blank = || (Holder { references: 0, classes: Vec::new(), ..holder.clone() }, BTreeSet::new());
-        let (known, threads) = folded.entry(key).or_insert_with(blank);
+        let (known, threads) = folded.entry(identity(&holder)).or_insert_with(blank);
         known.references += holder.references;
         if thread.is_some_and(|id| threads.insert(id)) {
             known.thread_count += 1;

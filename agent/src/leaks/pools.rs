@@ -27,7 +27,7 @@ pub fn renewal(jvm: Jvm, thread: Ref) -> Pool {
     let number = |paths: &[String]| paths.iter().find_map(|path| jvm.value_at(thread, path)?.number());
     let is_due =
         number(&worker.created_at).zip(number(&worker.renew_before)).is_some_and(|(created, before)| created < before);
-    if is_due && number(&worker.renewal_delay) >= Some(0) { Pool::Renewing } else { Pool::InRequest }
+    if is_due && number(&worker.renewal_delay) >= Some(0) { Pool::Renewing } else { Pool::Serving }
 }
 
 /// Whether the thread serves a pool that no static field leads to. The search must have got to its end.
