@@ -3,5 +3,5 @@
 pub mod calls;
 pub mod classes;
 pub mod libraries;
+pub mod link_errors;
 pub mod loaders;
-pub mod refusals;

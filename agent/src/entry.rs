@@ -5,23 +5,55 @@ use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
 
 use jni::sys::{JNI_ERR, JNI_OK, JavaVM, jint};
+use loaderwatch_protocol::messages::ATTACHED_AND_CONNECTED;
+
+use crate::jvm::{self, Jvm, Result};
+use crate::lifecycle;
+use crate::options::Options;
+
+/// # Safety
+/// `options` is null or a C string.
+unsafe fn enter(options: *const c_char, work: impl FnOnce(Options) -> Result<jint>) -> jint {
+    let outcome = crate::parts::catch(|| {
+        // SAFETY: the caller vouches for it.
+        let options = (!options.is_null()).then(|| unsafe { CStr::from_ptr(options) }.to_string_lossy());
+        work(Options::parse(&options.unwrap_or_default())?)
+    });
+    outcome.unwrap_or_else(|cause| {
+        let _ = writeln!(std::io::stderr(), "loaderwatch: {cause}");
+        JNI_ERR
+    })
+}
 
 /// # Safety
 /// Only the JVM calls this.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn Agent_OnLoad(vm: *mut JavaVM, options: *const c_char, _: *mut c_void) -> jint {
-    let loaded = crate::parts::catch(|| {
-        // SAFETY: the JVM passes null or a C string.
-        let options = (!options.is_null()).then(|| unsafe { CStr::from_ptr(options) }.to_string_lossy());
-        let options = crate::options::Options::parse(&options.unwrap_or_default())?;
+    // SAFETY: both pointers are the JVM's own.
+    unsafe {
+        enter(options, |options| {
+            jvm::connect(vm)?.map_or(Ok(()), |jvmti| lifecycle::load(jvmti, options)).map(|()| JNI_OK)
+        })
+    }
+}
+
+/// # Safety
+/// Only the JVM calls this.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn Agent_OnAttach(vm: *mut JavaVM, options: *const c_char, _: *mut c_void) -> jint {
+    let attach = |options| {
         // SAFETY: this is the JVM's own pointer.
-        unsafe { crate::jvm::connect(vm) }?.map_or(Ok(()), |jvmti| crate::lifecycle::load(jvmti, options))
-    });
-    loaded.map_or_else(
-        |cause| {
-            let _ = writeln!(std::io::stderr(), "loaderwatch: {cause}");
-            JNI_ERR
-        },
-        |()| JNI_OK,
-    )
+        let is_first = unsafe { jvm::connect(vm) }?.is_some();
+        let attach = |jvm: Jvm| match is_first {
+            true => {
+                lifecycle::attach(jvm, options);
+                JNI_OK
+            }
+            false if lifecycle::attach_again(jvm, &options) => ATTACHED_AND_CONNECTED,
+            false => JNI_OK,
+        };
+        jvm::if_attached(attach).ok_or_else(|| "the JVM called the agent on a thread that it does not know".into())
+    };
+    // SAFETY: the JVM passes null or a C string.
+    unsafe { enter(options, attach) }
 }

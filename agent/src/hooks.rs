@@ -10,15 +10,17 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use jni::sys::{JNIEnv, jobject};
 
-use crate::capture::{libraries, refusals};
-use crate::faults;
+use crate::capture::{libraries, link_errors};
 use crate::jvm::{Jvm, KnownClass, MethodId, Ref, Result};
 use crate::lifecycle::agent;
 use crate::parts::Part;
+use crate::{faults, heal};
 
 const THROWABLE: &CStr = c"java/lang/Throwable";
 /// Up to JDK 14, and from JDK 15.
 const LIBRARY_CLASSES: [&CStr; 2] = [c"java/lang/ClassLoader$NativeLibrary", c"jdk/internal/loader/NativeLibraries"];
+const CLASS_LOADER: &CStr = c"java/lang/ClassLoader";
+const FILE_SYSTEM: &CStr = c"java/io/UnixFileSystem";
 
 static UNSATISFIED_LINK_ERROR: OnceLock<KnownClass> = OnceLock::new();
 
@@ -32,15 +34,25 @@ struct Hook {
     addresses: fn() -> (&'static AtomicPtr<c_void>, *mut c_void),
 }
 
+impl Hook {
+    /// The first original stays. Another agent may later bind a wrapper of its own that calls ours, and taking that for
+    /// the original would loop.
+    fn around(&self, original: *mut c_void) -> Option<*mut c_void> {
+        let (slot, wrapper) = (self.addresses)();
+        let first = slot.compare_exchange(std::ptr::null_mut(), original, Ordering::AcqRel, Ordering::Acquire);
+        (first.is_ok() || first == Err(original)).then_some(wrapper)
+    }
+}
+
 /// One row of [`HOOKS`], with a wrapper that hands the named arguments and a call of the original to `$around`.
 /// A `jboolean` is a `u8` here, so that any value passes through unchanged.
 macro_rules! hook {
-    ($part:ident, $class:expr, $method:literal, static: $is_static:literal, $descriptor:expr,
+    ($part:ident, $class:expr, $method:expr, static: $is_static:literal, $descriptor:expr,
      fn($($argument:ident: $type:ty),*) -> $result:ty, $around:ident($($passed:expr),*)) => {{
         static ORIGINAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
         unsafe extern "system" fn wrapper(env: *mut JNIEnv, $($argument: $type),*) -> $result {
             type Original = unsafe extern "system" fn(*mut JNIEnv, $($type),*) -> $result;
-            // SAFETY: `wrapper_for` stores the original before it hands out this wrapper, and only for a method with
+            // SAFETY: `Hook::around` stores the original before it hands out this wrapper, and only for a method with
             // this signature. The JVM passes this thread's environment, and references that last for the call.
             unsafe {
                 let original = std::mem::transmute::<*mut c_void, Original>(ORIGINAL.load(Ordering::Acquire));
@@ -70,6 +82,9 @@ macro_rules! with_record {
 
 const OLD: &CStr = LIBRARY_CLASSES[0];
 const NEW: &CStr = LIBRARY_CLASSES[1];
+/// These two are wrapped only for `heal`.
+const FIND_BUILTIN: &str = "findBuiltinLib";
+const FILE_ATTRIBUTES: &str = "getBooleanAttributes0";
 
 #[rustfmt::skip]
 static HOOKS: &[Hook] = &[
@@ -99,14 +114,20 @@ static HOOKS: &[Hook] = &[
         fn(class: jobject, path: jobject, a: u8, handle: i64) -> (), unload(path)),
     hook!(Natives, NEW, "unload", static: true, "(Ljava/lang/String;ZZJ)V",
         fn(class: jobject, path: jobject, a: u8, b: u8, handle: i64) -> (), unload(path)),
+
+    hook!(Natives, CLASS_LOADER, FIND_BUILTIN, static: true, "(Ljava/lang/String;)Ljava/lang/String;",
+        fn(class: jobject, name: jobject) -> jobject, find_builtin(name)),
+    hook!(Natives, NEW, FIND_BUILTIN, static: true, "(Ljava/lang/String;)Ljava/lang/String;",
+        fn(class: jobject, name: jobject) -> jobject, find_builtin(name)),
+    hook!(Natives, FILE_SYSTEM, FILE_ATTRIBUTES, static: false, "(Ljava/io/File;)I",
+        fn(this: jobject, file: jobject) -> i32, file_attributes(file)),
 ];
 
 /// Has the hooked methods bound afresh. The `NativeMethodBind` event must be on.
 pub fn install(jvm: Jvm) {
     Part::Errors.run(|| {
-        let find = |name: &CStr| jvm.boot_class(name).ok_or_else(|| format!("{name:?} was not found"));
-        let _ = UNSATISFIED_LINK_ERROR.set(find(c"java/lang/UnsatisfiedLinkError")?);
-        jvm.rebind_natives(&find(THROWABLE)?)
+        let _ = UNSATISFIED_LINK_ERROR.set(find(jvm, c"java/lang/UnsatisfiedLinkError")?);
+        jvm.rebind_natives(&find(jvm, THROWABLE)?)
     });
     Part::Natives.run(|| {
         let class = LIBRARY_CLASSES.iter().find_map(|name| jvm.boot_class(name));
@@ -114,9 +135,28 @@ pub fn install(jvm: Jvm) {
     });
 }
 
+pub fn install_heal(jvm: Jvm) {
+    Part::Natives.run(|| {
+        jvm.rebind_natives(&find(jvm, FILE_SYSTEM)?)?;
+        if let Some(class) = jvm.boot_class(NEW) {
+            return jvm.rebind_natives(&class);
+        }
+        let wrap = |original| {
+            HOOKS.iter().find(|hook| hook.class == CLASS_LOADER && hook.method == FIND_BUILTIN)?.around(original)
+        };
+        // SAFETY: that row's wrapper has this method's signature.
+        unsafe { jvm.wrap_find_builtin(&find(jvm, CLASS_LOADER)?, wrap) }
+    });
+}
+
+fn find(jvm: Jvm, class: &CStr) -> Result<KnownClass> {
+    jvm.boot_class(class).ok_or_else(|| format!("{class:?} was not found"))
+}
+
 /// The wrapper to bind in place of `original`, if the method is one of ours.
 pub fn wrapper_for(jvm: Jvm, id: MethodId, original: *mut c_void) -> Option<*mut c_void> {
     let name = jvm.method_name(id)?;
+    (heal::mode().is_some() || ![FIND_BUILTIN, FILE_ATTRIBUTES].contains(&name.as_str())).then_some(())?;
     let mut hooks = HOOKS.iter().filter(|hook| hook.method == name).peekable();
     hooks.peek()?;
     let class = jvm.declaring_class(id).filter(|class| jvm.loader_of(class.get()).is_none())?;
@@ -128,11 +168,7 @@ pub fn wrapper_for(jvm: Jvm, id: MethodId, original: *mut c_void) -> Option<*mut
         let hook = hooks
             .find(|hook| hook.descriptor == method.descriptor && hook.is_static == method.is_static)
             .ok_or_else(|| format!("this JDK has an unknown form of {name}: {}", method.descriptor))?;
-        let (slot, wrapper) = (hook.addresses)();
-        // The first original stays. Another agent may later bind a wrapper of its own that calls ours, and taking
-        // that for the original would loop.
-        let first = slot.compare_exchange(std::ptr::null_mut(), original, Ordering::AcqRel, Ordering::Acquire);
-        Ok((first.is_ok() || first == Err(original)).then_some(wrapper))
+        Ok(hook.around(original))
     })?
 }
 
@@ -144,22 +180,40 @@ fn fill_in_stack_trace<T>(jvm: Jvm, throwable: Option<Ref>, original: impl FnOnc
     {
         Part::Errors.run(|| {
             faults::site("error");
-            Ok(refusals::on_unsatisfied_link(jvm, &agent()?.queue, throwable))
+            Ok(link_errors::on_unsatisfied_link(jvm, &agent()?.queue, throwable))
         });
+    }
+    original()
+}
+
+fn find_builtin<T>(jvm: Jvm, name: Option<Ref>, original: impl FnOnce() -> T) -> T {
+    Part::Natives.run(|| {
+        heal::begin_load(name.and_then(|name| jvm.string(name)));
+        Ok(())
+    });
+    original()
+}
+
+fn file_attributes<T>(jvm: Jvm, file: Option<Ref>, original: impl FnOnce() -> T) -> T {
+    if let Some(file) = file.filter(|_| heal::has_begun_load()) {
+        Part::Natives.run(|| Ok(heal::before_check(jvm, agent()?, file)));
     }
     original()
 }
 
 fn load<T>(jvm: Jvm, record: Option<Ref>, original: impl FnOnce() -> T) -> T {
     let Some(record) = record else { return original() };
-    let owned = Part::Natives.run(|| {
+    let begun = Part::Natives.run(|| {
         faults::site("load");
-        Ok(libraries::before_load(jvm, &agent()?.queue, record))
+        heal::begin_load(None);
+        Ok(libraries::before_load(jvm, &agent()?.queue, record).map(|owned| (owned, heal::take_attempt())))
     });
     let result = original();
-    if let Some(owned) = owned.flatten() {
+    if let Some((owned, attempt)) = begun.flatten() {
         Part::Natives.run(|| {
-            libraries::after_load(jvm, &agent()?.queue, record, owned);
+            let (queue, is_loaded) = (&agent()?.queue, libraries::has_loaded(jvm, record));
+            heal::after_load(jvm, queue, attempt, owned.path(), is_loaded);
+            libraries::after_load(queue, owned, is_loaded);
             Ok(())
         });
     }
@@ -173,6 +227,7 @@ fn unload<T>(jvm: Jvm, path: Option<Ref>, original: impl FnOnce() -> T) -> T {
         Part::Natives.run(|| {
             faults::site("unload");
             libraries::after_unload(&agent()?.queue, &path);
+            heal::remove_copy(&path);
             Ok(())
         });
     }

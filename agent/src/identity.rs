@@ -18,10 +18,15 @@ pub fn hello(jvmti: Jvmti, name: Option<&str>) -> Hello {
         java_version: property("java.vm.specification.version").unwrap_or_default(),
         agent_version: env!("CARGO_PKG_VERSION").into(),
         java_home: canonical(property("java.home").unwrap_or_default()),
-        temp_dir: canonical(property("java.io.tmpdir").unwrap_or_else(|| "/tmp".into())),
+        temp_dir: temp_dir(jvmti),
+        machine: std::env::consts::ARCH.into(),
         started_at: now(),
         ..Hello::default()
     }
+}
+
+pub fn temp_dir(jvmti: Jvmti) -> String {
+    canonical(jvmti.property("java.io.tmpdir").unwrap_or_else(|| "/tmp".into()))
 }
 
 fn canonical(path: String) -> String {

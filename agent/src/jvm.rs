@@ -15,6 +15,7 @@ macro_rules! jni {
 mod callbacks;
 mod classes;
 mod fields;
+mod interventions;
 mod jdk;
 mod jvmti;
 mod management;
@@ -33,7 +34,7 @@ pub use fields::Value;
 pub use jdk::Jdk;
 use jni::sys::{JNIEnv, JavaVM};
 pub use jvmti::Jvmti;
-pub use refs::{Global, Local, Ref, Weak};
+pub use refs::{Global, Local, Ref, Weak, if_attached};
 pub use roots::Reach;
 pub use shapes::{Form, Kept, Shapes, Typed};
 pub use threads::{MethodId, StackFrame};

@@ -6,6 +6,7 @@
 mod arena;
 pub mod canary;
 mod chains;
+mod gate;
 mod graph;
 mod holders;
 mod live_heap;
@@ -26,6 +27,7 @@ use loaderwatch_protocol::leaks::{COLLECTIONS_FOR_PROOF, Examination, Holder, Pr
 use loaderwatch_protocol::messages::FromAgent;
 use loaderwatch_protocol::{Millis, causes, now};
 
+pub use self::gate::Gate;
 use self::memory::LoaderSizes;
 use self::pass::{Budget, Depth, Outcome, Pass, milliseconds};
 pub use self::roots::thread_id;
@@ -84,15 +86,20 @@ impl<'a> Examiner<'a> {
     /// Returns `false` if it was told to give way.
     pub fn examine(&mut self, occasion: Occasion) -> Result<bool> {
         faults::site("search");
-        let (start, epoch) = (Instant::now(), self.agent.search_epoch.load(Ordering::Acquire));
+        let (ticket, start) = (self.agent.searches.enter(), Instant::now());
         let is_asked = matches!(occasion, Occasion::Check | Occasion::DeepCheck | Occasion::Exit);
         if !is_asked && (self.agent.shutting_down.load(Ordering::Acquire) || self.schedule.is_resting(start)) {
             return Ok(true);
         }
         let mut suspects = self.suspects(occasion);
-        let mut is_proven = false;
-        if occasion == Occasion::DeepCheck && !suspects.cases.is_empty() {
-            is_proven = self.force_collections()?;
+        let mut proven = Vec::new();
+        if let Some(latest) =
+            suspects.cases.iter().map(|case| case.stopped_at).max().filter(|_| occasion == Occasion::DeepCheck)
+        {
+            wait_until(latest + SETTLING, &|| ticket.is_cancelled());
+            if self.force_collections()? {
+                proven = suspects.cases.iter().map(|case| case.loader.id).collect();
+            }
             suspects = self.suspects(occasion);
         }
         if !suspects.cases.iter().any(|case| case.is_wanted) {
@@ -103,17 +110,18 @@ impl<'a> Examiner<'a> {
         let (agent, hooks) = (self.agent, self.agent.shutdown_hooks());
         let pass = Pass {
             suspects: &suspects.by_tag,
+            lasting: &suspects.lasting,
             running: &suspects.running,
             hooks: &hooks,
             depth,
             budget,
-            is_cancelled: &|| agent.search_epoch.load(Ordering::Acquire) != epoch,
+            is_cancelled: &|| ticket.is_cancelled(),
             report: &|progress| agent.outbox.edit(|ledger| ledger.post_if_idle(FromAgent::Progress(progress))),
         };
         let (outcome, waited) = self.settled_pass(&pass, &suspects)?;
         let is_done = !(pass.is_cancelled)();
         if is_done {
-            self.record(suspects, outcome, depth, is_asked, is_proven, start);
+            self.record(suspects, outcome, depth, is_asked, &proven, start);
         }
         self.schedule.rest(start.elapsed().saturating_sub(waited), Instant::now());
         Ok(is_done)
@@ -145,6 +153,9 @@ impl<'a> Examiner<'a> {
             return Err("the heap is nearly full".into());
         }
         match memory::read_metaspace(self.jvm) {
+            Some(reading) if !reading.unloads_classes => {
+                Err("the JVM runs with -Xnoclassgc or -XX:-ClassUnloading, and so frees no loader".into())
+            }
             Some(reading) if reading.has_room => canary::plant(self.jvm),
             Some(_) => Err("Metaspace is nearly full".into()),
             None => Err("this JVM does not tell how full its Metaspace is".into()),
@@ -157,11 +168,14 @@ impl<'a> Examiner<'a> {
         let first = pass.run(self.jvm)?;
         let settles_at = |case: &Case, holder: &Holder| {
             let after_stop = case.stopped_at + SETTLING;
-            let is_idle_pin = causes::classify(holder).0.id == "thread_local" && holder.root.kind == RootKind::Thread;
+            let cause = causes::classify(holder).0;
+            let is_virtual = holder.hops.iter().any(|hop| hop.class == "java.lang.VirtualThread");
+            let may_pass =
+                cause.may_pass || is_virtual || (holder.root.kind == RootKind::Thread && cause.id != "thread_local");
             match holder.root.kind {
                 _ if holder.root.needs_heap_walk => 0,
                 kind if !kind.needs_no_pause() => after_stop.max(holder.seen_at + SECOND_LOOK),
-                RootKind::Thread if !is_idle_pin && holder.seen_at < after_stop => after_stop,
+                _ if may_pass && !holder.is_soft && holder.seen_at < after_stop => after_stop,
                 _ => 0,
             }
         };
@@ -178,12 +192,10 @@ impl<'a> Examiner<'a> {
             return Ok((first, Duration::ZERO));
         };
 
-        let start = Instant::now();
-        // The bound is for a clock that is set back.
-        while now() < settled_at && start.elapsed() < Duration::from_millis(SETTLING) && !(pass.is_cancelled)() {
-            std::thread::sleep(NAP);
+        let waited = wait_until(settled_at, pass.is_cancelled);
+        if (pass.is_cancelled)() {
+            return Ok((first, waited));
         }
-        let waited = start.elapsed();
         // One walk of the whole heap is enough.
         let mut second =
             Pass { depth: if pass.depth == Depth::Heap { Depth::Roots } else { pass.depth }, ..*pass }.run(self.jvm)?;
@@ -192,9 +204,10 @@ impl<'a> Examiner<'a> {
             holders.retain(|holder| holder.root.kind.needs_no_pause() || before.contains(&holders::identity(holder)));
         }
         for (suspect, holders) in &first.holders {
-            for holder in holders.iter().filter(|holder| holder.root.needs_heap_walk) {
-                second.holders.entry(*suspect).or_default().push(holder.clone());
-            }
+            let is_gone = !second.holders.contains_key(suspect);
+            let kept = second.holders.entry(*suspect).or_default();
+            kept.extend(holders.iter().filter(|holder| holder.root.needs_heap_walk).cloned());
+            second.have_let_go.extend(is_gone.then_some(*suspect));
         }
         let stalls = [&first, &second].map(|outcome| outcome.examination.roots_stall_ms);
         second.examination.roots_stall_ms = stalls.into_iter().flatten().reduce(f64::max);
@@ -208,7 +221,7 @@ impl<'a> Examiner<'a> {
         mut outcome: Outcome,
         depth: Depth,
         is_asked: bool,
-        is_proven: bool,
+        proven: &[LoaderId],
         start: Instant,
     ) {
         let has_room = memory::heap_has_room(self.jvm);
@@ -219,7 +232,7 @@ impl<'a> Examiner<'a> {
         let (mut canary, mut records) = (None, Vec::new());
         for case in suspects.cases.iter().filter(|case| case.is_wanted) {
             let id = case.loader.id;
-            let mut suspect: Suspect = case.updated(&mut outcome, depth, is_proven);
+            let mut suspect: Suspect = case.updated(&mut outcome, depth, proven.contains(&id));
             suspect.metaspace_bytes =
                 sizes.as_ref().and_then(|sizes| sizes.of(&case.loader)).or(suspect.metaspace_bytes);
             if case.has_just_let_go(&suspect) {
@@ -244,6 +257,15 @@ impl<'a> Examiner<'a> {
             ledger.put(Fact::Examination(examination));
         });
     }
+}
+
+/// Returns how long it waited, which is bounded even if the clock is set back.
+fn wait_until(time: Millis, is_cancelled: &dyn Fn() -> bool) -> Duration {
+    let start = Instant::now();
+    while now() < time && start.elapsed() < Duration::from_millis(SETTLING) && !is_cancelled() {
+        std::thread::sleep(NAP);
+    }
+    start.elapsed()
 }
 
 fn plan(occasion: Occasion, suspects: &Suspects, heap_has_room: bool) -> (Depth, Budget) {

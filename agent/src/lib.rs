@@ -7,12 +7,15 @@
 mod capture;
 mod entry;
 mod faults;
+mod files;
+mod heal;
 mod hooks;
 mod identity;
 mod jvm;
 mod leaks;
 mod lifecycle;
 mod link;
+mod link_messages;
 mod observer;
 mod options;
 mod outbox;

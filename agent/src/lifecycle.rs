@@ -1,7 +1,7 @@
 //! The agent's start and end, and the JVM's callbacks in between.
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::options::Options;
 use crate::outbox::Outbox;
 use crate::parts::{self, Part};
 use crate::queue::Queue;
-use crate::{faults, hooks, identity, leaks, link, worker};
+use crate::{faults, heal, hooks, identity, leaks, link, worker};
 
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 /// With `exit=examine`.
@@ -25,8 +25,7 @@ pub struct Agent {
     pub outbox: Outbox,
     /// The application's shutdown hooks have started.
     pub shutting_down: AtomicBool,
-    /// A leak search gives way when this changes.
-    pub search_epoch: AtomicU64,
+    pub searches: leaks::Gate,
     /// The ids of the threads that started as shutdown hooks and wait for the last look.
     shutdown_hooks: Mutex<Vec<i64>>,
     orders: Sender<Order>,
@@ -65,10 +64,6 @@ impl Agent {
         self.order_and_wait(Order::CatchUp);
     }
 
-    pub fn cancel_search(&self) {
-        self.search_epoch.fetch_add(1, Ordering::AcqRel);
-    }
-
     pub fn shutdown_hooks(&self) -> Vec<i64> {
         self.shutdown_hooks.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
@@ -78,7 +73,7 @@ impl Agent {
         static LAST_LOOK: Once = Once::new();
         if options().examine_at_exit {
             LAST_LOOK.call_once(|| {
-                self.cancel_search();
+                self.searches.cancel();
                 self.order_and_wait(Order::LastLook);
             });
         }
@@ -86,13 +81,40 @@ impl Agent {
     }
 }
 
-/// Does next to nothing, so that the JVM starts as it would without us, with class sharing and its AOT cache.
-pub fn load(jvmti: Jvmti, options: Options) -> Result<()> {
+fn prepare(jvmti: Jvmti, options: Options) -> Result<()> {
     // A panic goes into the report, not into the application's output.
     std::panic::set_hook(Box::new(|_| {}));
+    link::aim_at(&options);
+    options.heal.into_iter().for_each(heal::set_mode);
     OPTIONS.get_or_init(|| options).off.iter().for_each(|part| part.turn_off());
-    jvmti.listen::<Callbacks>()?;
+    jvmti.listen::<Callbacks>()
+}
+
+/// Does next to nothing, so that the JVM starts as it would without us, with class sharing and its AOT cache.
+pub fn load(jvmti: Jvmti, options: Options) -> Result<()> {
+    prepare(jvmti, options)?;
     jvmti.notify(Notification::VMInit, true)
+}
+
+/// A failure goes into the report: the JVM would answer one by unmapping code that it may still call.
+pub fn attach(jvm: Jvm, options: Options) {
+    Part::Classes.run(|| prepare(jvm.jvmti, options).and_then(|()| start(jvm)));
+}
+
+/// Returns whether the agent has a daemon already, which it then keeps.
+pub fn attach_again(jvm: Jvm, options: &Options) -> bool {
+    if let Some(mode) = options.heal {
+        let was_on = heal::mode().is_some();
+        heal::set_mode(mode);
+        if !was_on {
+            hooks::install_heal(jvm);
+        }
+    }
+    let is_connected = agent().is_ok_and(|agent| agent.outbox.is_connected());
+    if !is_connected {
+        link::aim_at(options);
+    }
+    is_connected
 }
 
 fn start(jvm: Jvm) -> Result<()> {
@@ -104,7 +126,7 @@ fn start(jvm: Jvm) -> Result<()> {
         queue,
         outbox: Outbox::default(),
         shutting_down: false.into(),
-        search_epoch: 0.into(),
+        searches: leaks::Gate::default(),
         shutdown_hooks: Mutex::default(),
         orders,
         threads_ended,
@@ -132,6 +154,9 @@ fn start(jvm: Jvm) -> Result<()> {
         jvm.jvmti.notify(event, true)?;
     }
     hooks::install(jvm);
+    if heal::mode().is_some() {
+        hooks::install_heal(jvm);
+    }
 
     let worker_alive = alive.clone();
     jvm.spawn("loaderwatch-worker", move |jvm| thread_body(worker_alive, || worker::run(jvm, agent, job_inbox)))?;
@@ -181,8 +206,9 @@ impl Listener for Callbacks {
     fn vm_death(_: Jvm) {
         let _ = parts::catch(|| {
             let agent = agent()?;
+            heal::remove_copies();
             agent.begin_shutdown();
-            agent.cancel_search();
+            agent.searches.cancel();
             if !agent.order(Order::Exit) {
                 agent.outbox.close();
             }

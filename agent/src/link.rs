@@ -1,7 +1,9 @@
 //! The connection to the daemon. Its two threads are unknown to the JVM, and only they ever block on the socket.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use loaderwatch_protocol::frame::{self, MAX_FRAME, Reader, Speaker};
@@ -9,18 +11,32 @@ use loaderwatch_protocol::messages::{FromAgent, FromDaemon, Hello};
 use loaderwatch_protocol::socket::{self, Address, Stream};
 
 use crate::capture::classes::FOLLOWED;
-use crate::lifecycle::{Agent, options};
+use crate::lifecycle::Agent;
 use crate::observer::{self, Order};
+use crate::options::Options;
 
 const RETRY: Duration = Duration::from_millis(700);
 /// A daemon that takes nothing for this long is left, so that unsent changes cannot pile up.
 const SEND_LIMIT: Duration = Duration::from_secs(10);
 
+/// The daemon's socket, if one was given, and that of a command that wants one report.
+static SOCKETS: Mutex<(Option<PathBuf>, Option<PathBuf>)> = Mutex::new((None, None));
+
+pub fn aim_at(options: &Options) {
+    let mut sockets = SOCKETS.lock().unwrap_or_else(PoisonError::into_inner);
+    *sockets = (options.socket.clone().or(sockets.0.take()), options.visit.clone());
+}
+
+/// A visitor's socket is tried only once: when it is gone, anyone could put another in its place.
+fn addresses() -> Vec<Address> {
+    let mut sockets = SOCKETS.lock().unwrap_or_else(PoisonError::into_inner);
+    sockets.1.take().map(Address::Given).into_iter().chain(Address::candidates(sockets.0.as_deref())).collect()
+}
+
 pub fn run(agent: &Agent, mut hello: Hello) {
-    let addresses = Address::candidates(options().socket.as_deref());
     loop {
         let is_last_try = agent.outbox.is_closed();
-        if let Some(stream) = addresses.iter().find_map(|address| address.connect().ok()) {
+        if let Some(stream) = addresses().iter().find_map(|address| address.connect().ok()) {
             hello.connection += 1;
             if converse(agent, &stream, &mut hello).is_ok() {
                 return;

@@ -2,8 +2,9 @@
 
 mod class_set;
 mod libraries;
+mod link_errors;
 mod loaders;
-mod refusals;
+mod records;
 mod resync;
 
 use std::time::{Duration, Instant};
@@ -14,14 +15,15 @@ use loaderwatch_protocol::messages::{ClassEvent, FromAgent, Request};
 
 use self::loaders::Loaders;
 use crate::capture::classes::ClassKey;
-use crate::capture::refusals::Refused;
-use crate::faults;
+use crate::capture::link_errors::LinkError;
+use crate::files::{self, Files};
 use crate::jvm::{Jvm, Notification, Result};
 use crate::leaks::Occasion;
 use crate::lifecycle::Agent;
 use crate::parts::{self, Part};
 use crate::queue::{Event, Inbox};
 use crate::worker::{Asker, CLASSES_PER_MESSAGE, Job};
+use crate::{faults, heal};
 
 const IDLE_PAUSE: Duration = Duration::from_secs(1);
 const BUSY_PAUSE: Duration = Duration::from_millis(50);
@@ -40,9 +42,10 @@ pub enum Order {
 struct Observer<'a> {
     jvm: Jvm<'a>,
     agent: &'a Agent,
+    files: Files,
     inbox: Inbox,
     loaders: Loaders,
-    unread_refusals: Vec<Refused>,
+    unread_errors: Vec<LinkError>,
     named_classes: Vec<ClassEvent>,
     resync: resync::Schedule,
     jobs: Sender<Job>,
@@ -52,17 +55,18 @@ struct Observer<'a> {
 }
 
 pub fn health(agent: &Agent, resyncs: u64) -> Health {
-    Health { parts: parts::states(), events_dropped: agent.queue.dropped(), resyncs }
+    Health { parts: parts::states(), events_dropped: agent.queue.dropped(), resyncs, heal: heal::mode() }
 }
 
-pub fn run(jvm: Jvm, agent: &Agent, inbox: Inbox, orders: Receiver<Order>, jobs: Sender<Job>) {
+pub fn run(jvm: Jvm, agent: &'static Agent, inbox: Inbox, orders: Receiver<Order>, jobs: Sender<Job>) {
     agent.queue.register_observer();
     let mut observer = Observer {
         jvm,
         agent,
+        files: Files::new(agent),
         inbox,
         loaders: agent.outbox.edit(Loaders::new),
-        unread_refusals: Vec::new(),
+        unread_errors: Vec::new(),
         named_classes: Vec::new(),
         resync: resync::Schedule::default(),
         jobs: jobs.clone(),
@@ -75,26 +79,34 @@ pub fn run(jvm: Jvm, agent: &Agent, inbox: Inbox, orders: Receiver<Order>, jobs:
         let pause = Part::Classes.run(|| observer.round(!orders.is_empty())).unwrap_or_else(|| observer.let_go());
         agent.outbox.edit(|ledger| ledger.set_health(health(agent, observer.resync.repairs)));
         for order in orders {
-            let answer = |request, error| agent.outbox.edit(|ledger| ledger.post(FromAgent::Done { request, error }));
-            match order {
-                Order::Request(request, Request::CatchUp) => answer(request, None),
-                Order::Request(request, Request::ListClasses) => drop(jobs.send(Job::ListClasses { request })),
-                Order::Request(request, Request::Examine) => {
-                    drop(jobs.send(Job::Examine(Occasion::Check, Asker::Daemon(request))))
-                }
-                Order::Request(request, Request::ExamineDeeply) => {
-                    drop(jobs.send(Job::Examine(Occasion::DeepCheck, Asker::Daemon(request))))
-                }
-                Order::Request(request, Request::Unknown) => {
-                    answer(request, Some("its agent is too old for that".into()))
-                }
-                Order::CatchUp(done) => drop(done),
-                Order::LastLook(done) => drop(jobs.send(Job::Examine(Occasion::Exit, Asker::Thread(done)))),
-                Order::Exit => return agent.outbox.close(),
+            let (jobs, is_exit) = (jobs.clone(), matches!(order, Order::Exit));
+            observer.files.then(move |agent| carry_out(agent, order, &jobs));
+            if is_exit {
+                return;
             }
         }
         std::thread::park_timeout(pause);
     }
+}
+
+/// The facts are up to date by now, those that come from files included.
+fn carry_out(agent: &Agent, order: Order, jobs: &Sender<Job>) {
+    files::recheck_lingering(agent);
+    let answer = |request, error| agent.outbox.edit(|ledger| ledger.post(FromAgent::Done { request, error }));
+    let job = match order {
+        Order::Request(request, Request::CatchUp) => return answer(request, None),
+        Order::Request(request, Request::Unknown) => {
+            return answer(request, Some("its agent is too old for that".into()));
+        }
+        Order::Request(request, Request::ListClasses) => Job::ListClasses { request },
+        Order::Request(request, Request::Examine) => Job::Examine(Occasion::Check, Asker::Daemon(request)),
+        Order::Request(request, Request::ExamineDeeply) => Job::Examine(Occasion::DeepCheck, Asker::Daemon(request)),
+        Order::LastLook(done) => Job::Examine(Occasion::Exit, Asker::Thread(done)),
+        Order::CatchUp(done) => return drop(done),
+        Order::Exit => return agent.outbox.close(),
+    };
+    // It fails only if the worker has died, which its part's state then says.
+    let _ = jobs.send(job);
 }
 
 impl Observer<'_> {
@@ -109,12 +121,12 @@ impl Observer<'_> {
         if self.resync.is_due(self.agent.queue.dropped(), self.loaders.needs_pruning(), thorough) {
             self.resync()?;
         }
-        self.read_refusals(thorough);
+        self.read_link_errors(thorough);
         self.look_at_loaders(Instant::now(), thorough);
         self.publish();
         self.tell_worker();
         Ok(match drained {
-            _ if !self.unread_refusals.is_empty() => MESSAGE_PAUSE,
+            _ if !self.unread_errors.is_empty() => MESSAGE_PAUSE,
             0 => IDLE_PAUSE,
             _ => BUSY_PAUSE,
         })
@@ -143,11 +155,12 @@ impl Observer<'_> {
             Event::ClassPrepared(loader, key) => self.loaders.count(loader, |classes| classes.prepare(key)),
             Event::ClassNamed(event) => self.name_class(*event),
             Event::Birth(birth) => self.welcome(*birth),
-            Event::LibraryLoaded(owned) => self.library_loaded(owned.library()),
-            Event::LibraryUnloaded(id, at) => self.library_unloaded(id, at),
-            Event::Refused(refused) => {
-                self.unread_refusals.push(*refused);
-                self.read_refusals(false);
+            Event::LibraryLoaded(owned, file) => self.library_loaded(owned.library(), file),
+            Event::LibraryUnloaded { id, at, lingers } => self.library_unloaded(id, at, lingers),
+            Event::Heal(attempt) => drop(self.record_heal(*attempt)),
+            Event::LinkError(error) => {
+                self.unread_errors.push(*error);
+                self.read_link_errors(false);
             }
         }
     }
@@ -185,7 +198,7 @@ impl Observer<'_> {
 
     /// The agent has turned itself off: whatever is still queued must not keep a loader alive.
     fn let_go(&mut self) -> Duration {
-        self.unread_refusals.clear();
+        self.unread_errors.clear();
         self.inbox.events.try_iter().for_each(drop);
         IDLE_PAUSE
     }

@@ -2,18 +2,25 @@
 
 use std::path::PathBuf;
 
+use loaderwatch_protocol::natives::HealMode;
+
 use crate::parts::Part;
 
 const USAGE: &str = "\
 Options are separated by commas:
   socket=PATH    the daemon's socket
   name=NAME      this JVM's name in reports and metrics
+  heal=collect   makes a conflicting load succeed, by having the library's stopped owner collected
+  heal=copy      that, or else gives the loader a private copy of the library
   off=PART       turns off errors, natives, leaks or classpath; can be repeated
   exit=examine   examines stopped loaders before the JVM exits";
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Options {
     pub socket: Option<PathBuf>,
+    /// Set by `loaderwatch attach`, to get one report without a daemon.
+    pub visit: Option<PathBuf>,
+    pub heal: Option<HealMode>,
     pub name: Option<String>,
     pub off: Vec<Part>,
     pub examine_at_exit: bool,
@@ -25,6 +32,9 @@ impl Options {
         for option in text.split(',').map(str::trim).filter(|option| !option.is_empty()) {
             options.set(option).map_err(|cause| format!("wrong option {option:?}: {cause}.\n{USAGE}"))?;
         }
+        if options.heal.is_some() && options.off.contains(&Part::Natives) {
+            return Err(format!("heal needs the part that off=natives turns off.\n{USAGE}"));
+        }
         Ok(options)
     }
 
@@ -32,7 +42,7 @@ impl Options {
         let (key, value) = option.split_once('=').unwrap_or((option, ""));
         let (key, value) = (key.trim().to_lowercase(), value.trim());
         match (key.as_str(), value.to_lowercase().as_str()) {
-            ("socket" | "name" | "off" | "exit", "") => return Err("it needs a value".into()),
+            ("socket" | "heal" | "name" | "off" | "exit", "") => return Err("it needs a value".into()),
             ("socket", _) => {
                 loaderwatch_protocol::socket::check_length(value.as_ref()).map_err(|error| error.to_string())?;
                 self.socket = Some(value.into());
@@ -40,7 +50,10 @@ impl Options {
             ("name", _) => self.name = Some(value.into()),
             ("off", part) => self.off.push(Part::optional(part).ok_or("there is no such part")?),
             ("exit", "examine") => self.examine_at_exit = true,
-            ("exit", _) => return Err("there is no such value".into()),
+            ("heal", "collect") => self.heal = Some(HealMode::Collect),
+            ("heal", "copy") => self.heal = Some(HealMode::Copy),
+            ("visit", _) => self.visit = Some(value.into()),
+            ("exit" | "heal", _) => return Err("there is no such value".into()),
             _ => return Err("there is no such option".into()),
         }
         Ok(())
@@ -63,7 +76,7 @@ mod tests {
     #[test]
     fn a_wrong_option_names_itself_and_lists_the_right_ones() {
         let long = format!("socket=/{}", "x".repeat(200));
-        for wrong in ["sokcet=/a", "socket", "name=", "off=classes", "exit=now", &long] {
+        for wrong in ["sokcet=/a", "socket", "name=", "off=classes", "exit=now", "heal=yes", &long] {
             let message = Options::parse(wrong).unwrap_err();
             assert!(message.contains(wrong) && message.contains("off=PART"), "{message}");
         }

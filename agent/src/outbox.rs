@@ -104,6 +104,10 @@ impl Outbox {
         self.changed.notify_all();
     }
 
+    pub fn is_connected(&self) -> bool {
+        self.lock().connected
+    }
+
     pub fn is_closed(&self) -> bool {
         self.lock().closed
     }

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod unix;
 
+pub use loaderwatch_protocol::folders::*;
 #[cfg(unix)]
 pub use unix::*;
 

@@ -3,6 +3,7 @@
 //! The observer drains with `try_recv` and sleeps in `park`: to wake a receiver that is blocked in `recv`, a sender
 //! would take a mutex.
 
+use std::fs::File;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
@@ -14,8 +15,9 @@ use loaderwatch_protocol::messages::ClassEvent;
 
 use crate::capture::classes::ClassKey;
 use crate::capture::libraries::Owned;
+use crate::capture::link_errors::LinkError;
 use crate::capture::loaders::Birth;
-use crate::capture::refusals::Refused;
+use crate::heal::Attempt;
 
 const CAPACITY: usize = 16_384;
 /// Class events leave this much room, so that a flood of them cannot crowd out the rare events that matter more.
@@ -29,10 +31,15 @@ pub enum Event {
     /// Only while someone follows class loads.
     ClassNamed(Box<ClassEvent>),
     Birth(Box<Birth>),
-    /// Also when more is known about a library that is loaded already.
-    LibraryLoaded(Arc<Owned>),
-    LibraryUnloaded(u64, Millis),
-    Refused(Box<Refused>),
+    /// With its file, opened before the application could delete it. Without, when more is known about the library.
+    LibraryLoaded(Arc<Owned>, Option<File>),
+    LibraryUnloaded {
+        id: u64,
+        at: Millis,
+        lingers: bool,
+    },
+    LinkError(Box<LinkError>),
+    Heal(Box<Attempt>),
 }
 
 pub struct Queue {
@@ -60,6 +67,7 @@ impl Queue {
         let (room, is_urgent) = match event {
             Event::ClassLoaded(..) | Event::ClassPrepared(..) | Event::ClassNamed(_) => (CAPACITY - RESERVE, false),
             Event::Birth(_) => (CAPACITY - RESERVE / 2, false),
+            Event::LinkError(_) => (CAPACITY - RESERVE / 4, true),
             _ => (CAPACITY, true),
         };
         let waiting = self.events.len();
@@ -100,7 +108,7 @@ mod tests {
         let (queue, inbox) = Queue::new();
         let sent = (0..CAPACITY).filter(|_| queue.send(Event::ClassLoaded(1, ClassKey::of(b"La;")))).count();
         assert_eq!(queue.dropped() as usize, CAPACITY - sent);
-        assert!(queue.send(Event::LibraryUnloaded(1, 0)));
+        assert!(queue.send(Event::LibraryUnloaded { id: 1, at: 0, lingers: false }));
         assert_eq!(inbox.events.len(), sent + 1);
     }
 }

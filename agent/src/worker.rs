@@ -12,6 +12,7 @@ use crate::observer;
 use crate::parts::{self, Part};
 
 pub const CLASSES_PER_MESSAGE: usize = 1_000;
+const MOST_TRIES: usize = 3;
 
 pub enum Job {
     ListClasses {
@@ -59,7 +60,10 @@ pub fn run(jvm: Jvm, agent: &Agent, jobs: Receiver<Job>) {
             Err(RecvTimeoutError::Timeout) => (Occasion::Schedule, Asker::Nobody),
             Err(RecvTimeoutError::Disconnected) => return,
         };
-        let is_cancelled = Part::Leaks.run(|| examiner.examine(occasion)) == Some(false);
+        // Whoever asked still wants an answer after a heal has interrupted the search.
+        let tries = if matches!(asker, Asker::Nobody) { 1 } else { MOST_TRIES };
+        let is_cancelled = (0..tries)
+            .all(|_| !agent.outbox.is_closed() && Part::Leaks.run(|| examiner.examine(occasion)) == Some(false));
         match asker {
             Asker::Daemon(request) => answer(request, is_cancelled.then(|| "its search gave way to a heal".into())),
             Asker::Thread(done) => drop(done),

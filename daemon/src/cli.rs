@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use serde::Serialize;
 
 use crate::report::Severity;
 
@@ -15,6 +16,9 @@ use crate::report::Severity;
     after_help = "\
 To try it on one command:
   loaderwatch run -- bin/catalina.sh run
+
+To look into a JVM that is running:
+  loaderwatch attach PID
 
 To watch a server for good:
   loaderwatch serve &
@@ -45,6 +49,11 @@ pub enum Command {
         #[arg(long)]
         deep: bool,
     },
+    /// Put the agent into a running JVM, and print its findings
+    ///
+    /// Needs neither a daemon nor JDK tools. Run it as the JVM's user, or as root. Exits with 0 once the agent is in,
+    /// whatever it finds, and with 2 if the JVM cannot take it.
+    Attach(Attach),
     /// List the JVMs that the daemon knows
     Jvms(Connection),
     /// Show the class loaders of JVMs
@@ -95,9 +104,32 @@ pub struct Run {
     /// Exit with 1 if the command succeeds but a finding is this severe, or worse
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]
     pub fail_on: Option<Severity>,
+    /// Make conflicting library loads succeed
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    pub heal: Option<Heal>,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, ValueEnum, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Heal {
+    /// Have the JVM collect the library's owner, if that has stopped
+    Collect,
+    /// That, or else give the loader a private copy of the library
+    Copy,
+}
+
+#[derive(Args)]
+pub struct Attach {
+    /// The JVM's pid, as this shell sees it
+    pub pid: u32,
+    /// Make conflicting library loads succeed from now on
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    pub heal: Option<Heal>,
+    #[command(flatten)]
+    pub connection: Connection,
 }
 
 #[derive(Args)]

@@ -11,12 +11,16 @@ use crate::cli::{Command, Target};
 use crate::model::Status;
 use crate::render::{self, Page};
 use crate::report::{Report, Severity};
-use crate::{TROUBLE, client, embedded, names};
+use crate::{TROUBLE, attach, client, embedded, names};
 
 pub fn execute(command: Command) -> Result<u8> {
     match command {
         Command::Run(arguments) => return run::run(&arguments),
         Command::Check { target, deep } => return check(target, deep),
+        Command::Attach(arguments) => match attach::attach(&arguments)? {
+            report if arguments.connection.json => render::print_json(&report)?,
+            report => render::findings(&report).print()?,
+        },
         Command::Serve(arguments) => serve::serve(&arguments)?,
         Command::Jvms(connection) => drop(print(Target { jvm: None, connection }, Ask::Report, render::jvms)?),
         Command::Tree { target, all } => drop(print(target, Ask::Report, |report| render::tree(report, all))?),

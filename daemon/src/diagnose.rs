@@ -4,9 +4,14 @@ mod chain;
 mod evidence;
 mod holders;
 pub mod leak_cost;
+mod load_cause;
 mod loader_leak;
 mod native_at_risk;
 mod native_conflict;
+mod native_copies;
+mod native_healed;
+mod native_load_failed;
+mod native_wrong_loader;
 #[cfg(test)]
 pub mod samples;
 pub mod verdict;
@@ -18,6 +23,7 @@ use std::collections::btree_map::Entry;
 use loaderwatch_protocol::leaks::Holder;
 use loaderwatch_protocol::{Millis, causes};
 
+pub use self::native_load_failed::{FALLBACK_TIME, ripe_at};
 use crate::model::{Jvm, Status};
 use crate::report::{Finding, Severity};
 
@@ -31,7 +37,15 @@ pub struct Diagnosis {
 
 pub const ALL: &[Diagnosis] = &[
     Diagnosis { kind: "native_conflict", severities: &[Severity::Error], find: native_conflict::find },
-    Diagnosis { kind: "native_at_risk", severities: &[Severity::Warning], find: native_at_risk::find },
+    Diagnosis { kind: "native_at_risk", severities: &[Severity::Warning, Severity::Info], find: native_at_risk::find },
+    Diagnosis { kind: "native_wrong_loader", severities: &[Severity::Error], find: native_wrong_loader::find },
+    Diagnosis {
+        kind: "native_load_failed",
+        severities: &[Severity::Error, Severity::Info],
+        find: native_load_failed::find,
+    },
+    Diagnosis { kind: "native_copies", severities: &[Severity::Warning, Severity::Info], find: native_copies::find },
+    Diagnosis { kind: "native_healed", severities: &[Severity::Info], find: native_healed::find },
     Diagnosis { kind: "loader_leak", severities: &[Severity::Error, Severity::Info], find: loader_leak::find },
 ];
 

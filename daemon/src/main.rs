@@ -4,6 +4,7 @@
 //! document that the terminal, JSON and [`metrics`] all show.
 
 mod api;
+mod attach;
 mod cli;
 mod client;
 mod commands;

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Loader, LoaderState, PartState};
+use loaderwatch_protocol::natives::HealMode;
 use prometheus::core::Collector;
 use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
 
@@ -42,6 +43,7 @@ metrics! {
     classes_prepared: IntGaugeVec [app, state] "Those of the defined classes that have been prepared for use.";
     native_libraries: IntGaugeVec [app, library, state] "Loaded native libraries, other than the JDK's, by their owner's application and state.";
     native_conflicts_total: IntCounterVec [app, library] "Loads that the JVM refused because another loader owns the library.";
+    native_heals_total: IntCounterVec [app, library, outcome] "Attempts to heal a conflict, by what worked: collect, copy, or failed. Absent without heal.";
     stopped_loaders: IntGaugeVec [app, verdict] "Stopped loaders that have been examined and not collected, by what holds them.";
     leaked_loaders: IntGaugeVec [app] "Stopped generations that are strongly held, or that have outlived two collections.";
     leaked_classes: IntGaugeVec [app] "Classes of the leaked generations.";
@@ -97,6 +99,14 @@ impl Metrics {
         conflicts("", "");
         apps.iter().for_each(|app| libraries.iter().for_each(|library| drop(conflicts(app, library))));
         jvm.conflicts.iter().for_each(|((app, library), count)| conflicts(app, library).inc_by(*count));
+
+        let heals = |app: &str, library: &str, by: Option<HealMode>| {
+            self.native_heals_total.with_label_values(&[name, app, library, &by.map_or("failed".into(), word)])
+        };
+        for by in [None, Some(HealMode::Collect), Some(HealMode::Copy)].into_iter().filter(|_| health.heal.is_some()) {
+            apps.iter().for_each(|app| libraries.iter().for_each(|library| drop(heals(app, library, by))));
+        }
+        jvm.heals.iter().for_each(|(((app, library), by), count)| heals(app, library, *by).inc_by(*count));
     }
 
     fn parts(&self, jvm: &Jvm) {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use loaderwatch_protocol::Millis;
-use loaderwatch_protocol::facts::{Fact, Facts, Library, Loader, Refusal};
+use loaderwatch_protocol::facts::{Fact, Facts, Library, Loader, Party};
 use loaderwatch_protocol::leaks::{Examination, Metaspace};
 use loaderwatch_protocol::messages::Hello;
+use loaderwatch_protocol::natives::HealMode;
 use loaderwatch_protocol::socket::User;
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,8 @@ pub struct Jvm {
     pub facts: Facts,
     /// By application and library. These only grow, although the agent's list of refusals is bounded.
     pub conflicts: BTreeMap<(String, String), u64>,
+    /// The same, and by what worked.
+    pub heals: BTreeMap<((String, String), Option<HealMode>), u64>,
 }
 
 impl Jvm {
@@ -45,7 +48,13 @@ impl Jvm {
     pub fn apply(&mut self, fact: Fact) -> Option<Fact> {
         if let Fact::Refusal(refusal) = &fact {
             let counted = self.facts.refusals.get(&refusal.id).map_or(0, |known| known.count);
-            *self.conflicts.entry(conflict_labels(refusal)).or_default() += refusal.count.saturating_sub(counted);
+            *self.conflicts.entry(labels(&refusal.requester, &refusal.path)).or_default() +=
+                refusal.count.saturating_sub(counted);
+        }
+        if let Fact::Heal(heal) = &fact {
+            let counted = self.facts.heals.get(&heal.id).map_or(0, |known| known.count);
+            *self.heals.entry((labels(&heal.requester, &heal.path), heal.by)).or_default() +=
+                heal.count.saturating_sub(counted);
         }
         self.facts.put(fact)
     }
@@ -70,8 +79,8 @@ impl Jvm {
     }
 }
 
-fn conflict_labels(refusal: &Refusal) -> (String, String) {
-    (refusal.requester.loader.app.clone().unwrap_or_default(), names::library_label(&refusal.path))
+fn labels(requester: &Party, path: &str) -> (String, String) {
+    (requester.loader.app.clone().unwrap_or_default(), names::library_label(path))
 }
 
 #[derive(Default)]

@@ -45,6 +45,10 @@ pub fn loader_identity(loader: &Loader) -> String {
     }
 }
 
+pub fn package(class: &str) -> &str {
+    class.rsplit_once('.').map_or("", |(package, _)| package)
+}
+
 pub fn simple_class(class: &str) -> &str {
     class.rsplit('.').next().unwrap_or(class)
 }

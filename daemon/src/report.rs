@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Call, Library, Loader, LoaderId, LoaderState, PartState, Role};
+use loaderwatch_protocol::natives::HealMode;
 use serde::{Deserialize, Serialize};
 
 pub use self::leaks::*;
@@ -49,6 +50,7 @@ pub struct AgentReport {
     pub parts: BTreeMap<String, PartState>,
     pub events_dropped: u64,
     pub resyncs: u64,
+    pub heal: Option<HealMode>,
     /// Why this report may be behind the JVM.
     pub stale: Option<String>,
 }
@@ -88,6 +90,9 @@ pub struct LibraryReport {
     pub path: String,
     pub loader: LoaderId,
     pub state: LibraryState,
+    /// Also true for an unloaded library that the system has kept, with its static state.
+    pub mapped: bool,
+    pub bytes: Option<u64>,
     pub jdk: bool,
     pub loaded_at: Timestamp,
     pub thread: Option<String>,
@@ -152,6 +157,20 @@ pub struct Finding {
     pub holders: Option<Vec<HolderReport>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copies: Option<Copies>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub healed_by: Option<HealMode>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Copies {
+    pub paths: Vec<String>,
+    pub bytes_each: Option<u64>,
+    pub bytes: Option<u64>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -209,6 +228,7 @@ impl JvmReport {
                 parts: health.parts.clone(),
                 events_dropped: health.events_dropped,
                 resyncs: health.resyncs,
+                heal: health.heal,
                 stale: None,
             },
             loaders: jvm.facts.loaders.values().map(with_verdict).collect(),
@@ -258,6 +278,8 @@ impl LibraryReport {
             path: library.path.clone(),
             loader: library.loader,
             state: if library.unloaded_at.is_some() { LibraryState::Unloaded } else { LibraryState::Loaded },
+            mapped: library.unloaded_at.is_none() || library.lingers,
+            bytes: library.content.map(|content| content.bytes),
             jdk: jvm.is_jdk_library(library),
             loaded_at: timestamp(library.loaded_at),
             thread: library.call.as_ref().map(|call| call.thread.clone()),

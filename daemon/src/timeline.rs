@@ -4,11 +4,12 @@ use jiff::Timestamp;
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Fact, LoaderId, Role};
 use loaderwatch_protocol::messages::ClassEvent;
+use loaderwatch_protocol::natives::Heal;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Jvm, Status};
 use crate::names;
-use crate::report::timestamp;
+use crate::report::{timestamp, word};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -67,6 +68,21 @@ fn told_by(jvm: &Jvm, fact: &Fact) -> Vec<Event> {
                 text += &format!(" (refusal {} of this kind)", refusal.count);
             }
             (vec![("native_conflict", Some(refusal.last_at))], text, requester.id, Some(&refusal.path))
+        }
+        Fact::Failure(failure) => {
+            let (requester, message) = (&failure.requester.loader, &failure.message);
+            let text = format!("{} in {}: {message}", failure.wanted, names::loader_with_generation(requester));
+            (vec![("library_failed", Some(failure.last_at))], text, requester.id, Some(&failure.wanted))
+        }
+        Fact::Unbound(unbound) => {
+            let requester = &unbound.requester.loader;
+            let text = format!("{}.{} in {}", unbound.class, unbound.method, names::loader_with_generation(requester));
+            (vec![("method_unbound", Some(unbound.last_at))], text, requester.id, None)
+        }
+        Fact::Heal(heal @ Heal { by: Some(by), .. }) => {
+            let requester = &heal.requester.loader;
+            let text = format!("{} for {}, by heal={}", heal.path, names::loader_with_generation(requester), word(by));
+            (vec![("native_healed", Some(heal.last_at))], text, requester.id, Some(&heal.path))
         }
         _ => return Vec::new(),
     };

@@ -36,6 +36,7 @@ pub struct Cause {
     through_libraries: bool,
     orphaned: bool,
     pub ends_thread: bool,
+    pub may_pass: bool,
     pub until_collection: bool,
     pub until_request_ends: bool,
     pub what: String,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Millis;
 use crate::leaks::{Examination, Suspect};
+use crate::natives::{Failure, Heal, HealMode, Unbound};
 
 pub type LoaderId = u64;
 pub const BOOTSTRAP: LoaderId = 1;
@@ -121,10 +122,22 @@ pub struct Library {
     pub call: Option<Call>,
     /// The jar or folder that has its native methods, once one of them has been bound.
     pub natives_from: Option<String>,
+    /// The class of that first method.
+    pub natives_class: Option<String>,
+    pub content: Option<Content>,
+    /// The JVM has unloaded it, but the system has kept it mapped, with its static state.
+    pub lingers: bool,
     /// The file was written after its loader was made.
     pub unpacked: bool,
     pub loaded_at: Millis,
     pub unloaded_at: Option<Millis>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Content {
+    pub hash: u64,
+    pub bytes: u64,
 }
 
 /// A loader as it was at one moment, kept so that a record outlives the loaders that it names.
@@ -171,6 +184,7 @@ pub struct Health {
     pub parts: BTreeMap<String, PartState>,
     pub events_dropped: u64,
     pub resyncs: u64,
+    pub heal: Option<HealMode>,
 }
 
 /// Declares each kind of fact once: its record type, its key, and its table in [`Facts`].
@@ -228,7 +242,7 @@ macro_rules! facts {
     };
 }
 
-facts!(Loader in loaders, Library in libraries, Refusal in refusals, Suspect in suspects, Examination in examinations);
+facts!(Loader in loaders, Library in libraries, Refusal in refusals, Failure in failures, Unbound in unbound, Heal in heals, Suspect in suspects, Examination in examinations);
 
 impl Facts {
     /// Whether a loader should be gone by now, on its own account and not as a part of a stopped parent.

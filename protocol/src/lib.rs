@@ -5,9 +5,11 @@
 
 pub mod causes;
 pub mod facts;
+pub mod folders;
 pub mod frame;
 pub mod leaks;
 pub mod messages;
+pub mod natives;
 pub mod servers;
 pub mod socket;
 

@@ -6,6 +6,9 @@ use crate::Millis;
 use crate::facts::{Fact, Key, LoaderId};
 use crate::leaks::Progress;
 
+/// What `Agent_OnAttach` returns if the agent is there already, and reports to a daemon.
+pub const ATTACHED_AND_CONNECTED: i32 = 20;
+
 /// On each connect an agent sends `Hello`, every fact and `Synced`. Changes follow as they happen.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(clippy::large_enum_variant, reason = "nearly every message is a fact")]
@@ -45,6 +48,8 @@ pub struct Hello {
     pub agent_version: String,
     pub java_home: String,
     pub temp_dir: String,
+    /// The processor that it runs on, as Rust names it.
+    pub machine: String,
     pub started_at: Millis,
 }
 

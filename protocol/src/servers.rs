@@ -9,6 +9,7 @@ use crate::facts::Role;
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Table {
+    pub optional_libraries: Vec<String>,
     #[serde(rename = "server")]
     pub servers: Vec<Server>,
     #[serde(rename = "loader")]
@@ -52,9 +53,22 @@ pub struct LoaderKind {
     /// The host that goes without saying.
     pub default_host: Option<String>,
     pub class_path: Option<String>,
+    pub name_in_class_path: Option<FolderName>,
     pub stopped: Option<Condition>,
     /// When a loader of this class is only a helper.
     pub helper: Option<Condition>,
+}
+
+/// How a server names the folder or archive of a deployment.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FolderName {
+    /// What follows it in a class-path entry.
+    pub before: String,
+    /// Stands for the empty name.
+    pub root: String,
+    /// Stands for a slash within a name.
+    pub slash: String,
 }
 
 #[derive(Debug, Deserialize)]

@@ -127,7 +127,7 @@ fn other_failures_and_working_fallbacks_raise_nothing() {
     for jdk in every_jdk() {
         let mut host = Host::natives(jdk, &[&daemon.agent(""), "-Xcheck:jni"]);
         host.open("a").open("b");
-        assert_has(host.plugin("a", "loadLibrary", "missing"), &["no missing in java.library.path"]);
+        assert_has(host.plugin("a", "loadLibrary", "answer"), &["no answer in java.library.path"]);
         assert_eq!(host.plugin("a", "load", &original), "42");
         assert_eq!(host.plugin("a", "load", &original), "42");
         assert_eq!(host.plugin("b", "loadOrCopy", &original), "42");

@@ -171,6 +171,32 @@ fn a_nearly_full_heap_or_metaspace_is_searched_and_survives() {
 }
 
 #[test]
+fn a_search_keeps_neither_soft_caches_nor_dropped_locals_from_being_collected() {
+    let daemon = Daemon::running();
+    for jdk in feature_jdks() {
+        let mut host = Host::leaks(jdk, &[&daemon.agent(""), "-XX:+UseG1GC", "-XX:+ExitOnOutOfMemoryError"]);
+        let pid = host.tell(&["fill", "2000000"]).deploy("ClassKeyedCache").tell(&["batches", "110"]).pid();
+        (0..5).for_each(|_| assert_has(leak(&daemon.check(pid)), &["BY_CLASS"]));
+        host.tell(&["release"]);
+    }
+}
+
+#[test]
+fn a_deep_check_blames_no_request_that_is_ending_and_survives_the_shared_archive() {
+    let daemon = Daemon::running();
+    for jdk in every_jdk() {
+        // With the class left loaded and nothing to hold it, the search tries every root that the JVM has.
+        let mut host = Host::leaks(jdk, &[&daemon.agent(""), "-Xshare:on", "-Xnoclassgc"]);
+        let jvm = daemon.check_deeply(host.deploy("CleanNothing").pid());
+        assert_no_alarm(&jvm);
+        assert_has(finding(&jvm, "loader_leak"), &["-Xnoclassgc"]);
+        host.tell(&["release"]);
+        let mut host = Host::leaks(jdk, &[&daemon.agent("")]);
+        assert_eq!(daemon.check_deeply(host.deploy("CleanEndingRequest").pid())["findings"], json!([]));
+    }
+}
+
+#[test]
 fn a_search_prints_nothing_under_strict_jni() {
     let daemon = Daemon::running();
     for jdk in every_jdk() {

@@ -1,12 +1,15 @@
 //! End-to-end tests. `scripts/test` builds and fetches what they need.
 
+mod attach;
 mod classes;
 mod cli;
 mod conflicts;
 mod daemon;
 mod guest;
+mod heal;
 mod leak_cases;
 mod leaks;
+mod load_failures;
 mod run;
 mod support;
 mod tomcat;

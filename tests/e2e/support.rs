@@ -45,6 +45,10 @@ pub fn harness(path: &str) -> String {
     built(&format!("harness/{path}"))
 }
 
+pub fn native(path: &str) -> String {
+    harness(&format!("natives/{path}"))
+}
+
 pub fn cached(path: &str) -> String {
     existing(std::env::var_os("LOADERWATCH_CACHE").map_or(root().join(".cache"), PathBuf::from).join(path))
 }

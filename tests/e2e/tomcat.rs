@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-const WORKS: &[&str] = &["OpenCV 4.9.0"];
+pub const WORKS: &[&str] = &["OpenCV 4.9.0"];
 const REFUSED: &[&str] = &["already loaded in another classloader"];
 /// A young generation that is never full, so that no collection frees a library by chance.
 const NO_COLLECTION: &str = "-Xms1g -Xmn800m -XX:MetaspaceSize=256m -XX:+UseSerialGC";

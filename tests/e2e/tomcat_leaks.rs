@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::support::*;
 
-fn without_thread_renewal(tomcat: &Tomcat) {
+pub fn without_thread_renewal(tomcat: &Tomcat) {
     tomcat.edit_server_xml("<Listener className=\"org.apache.catalina.core.ThreadLocalLeakPreventionListener\"/>", "");
 }
 

@@ -8,6 +8,9 @@ const MOST_FRAMES: usize = 64;
 
 /// The frames between the caller and the JDK's native method.
 const LOADING_CODE: &[&str] = &[
+    "java.io.File",
+    "java.io.UnixFileSystem",
+    "java.security.AccessController",
     "java.lang.ClassLoader",
     "java.lang.Runtime",
     "java.lang.System",

@@ -1,16 +1,19 @@
 //! Which loader owns each native library.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::ops::ControlFlow::Continue;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use loaderwatch_protocol::facts::{Call, Library, LoaderState, Role};
+use loaderwatch_protocol::facts::{BOOTSTRAP, Call, Library, LoaderId, LoaderState, Role};
 use loaderwatch_protocol::now;
 use loaderwatch_protocol::servers::Condition;
 
 use super::{calls, loaders};
 use crate::jvm::{Binding, Jvm, Local, Ref, Value, Weak};
+use crate::platform;
 use crate::queue::{Event, Queue};
 
 /// After this many looks at an owner, they thin out: an application that retries without end must not make us keep
@@ -21,11 +24,18 @@ const FREE_LOOKS: u32 = 16;
 static OWNERS: Mutex<BTreeMap<String, Arc<Owned>>> = Mutex::new(BTreeMap::new());
 static LAST_ID: AtomicU64 = AtomicU64::new(0);
 
+thread_local! {
+    /// More than one if a library's `JNI_OnLoad` loads another.
+    static BEING_LOADED: RefCell<Vec<Arc<Owned>>> = const { RefCell::new(Vec::new()) };
+}
+
 /// A library that is loaded, or is being loaded.
 pub struct Owned {
     library: Library,
-    /// The jar of the first class whose native method was bound to it.
-    natives_from: OnceLock<String>,
+    /// The first class whose native method was bound to it, and that class's jar.
+    natives: OnceLock<(Option<String>, Option<String>)>,
+    binds_other_loaders: AtomicBool,
+    is_deployments: bool,
     pub is_loaded: AtomicBool,
     /// Missing for a loader that can neither stop nor be collected.
     owner: Option<Weak>,
@@ -40,20 +50,44 @@ impl Owned {
     }
 
     pub fn library(&self) -> Library {
-        Library { natives_from: self.natives_from.get().cloned(), ..self.library.clone() }
+        let (natives_class, natives_from) = self.natives.get().cloned().unwrap_or_default();
+        Library { natives_class, natives_from, ..self.library.clone() }
+    }
+
+    /// Whether its `JNI_OnLoad` has registered methods on a class that is not its owner's.
+    pub fn binds_other_loaders(&self) -> bool {
+        self.binds_other_loaders.load(Ordering::Relaxed)
+    }
+
+    /// Whether the owner cannot be garbage while it runs: it is the JDK's, a server's deployment, or loading just now.
+    pub fn runs_until_stopped(&self) -> bool {
+        self.owner.is_none() || self.is_deployments || !self.is_loaded.load(Ordering::Acquire)
+    }
+
+    pub fn is_owned_by(&self, jvm: Jvm, id: LoaderId, loader: Ref) -> bool {
+        // A loader that two threads met at once has two ids.
+        let is_same = || {
+            self.owner.as_ref().and_then(|owner| jvm.upgrade(owner)).is_some_and(|owner| jvm.same(owner.get(), loader))
+        };
+        self.library.loader == id || is_same()
     }
 
     /// The owner's state at this moment, or the last that is known.
     pub fn owner_state(&self, jvm: Jvm) -> LoaderState {
         let looks = self.looks.fetch_add(1, Ordering::Relaxed);
-        let may_look = !self.seen_stopped.load(Ordering::Relaxed) && (looks < FREE_LOOKS || looks.is_power_of_two());
-        if let Some(owner) = self.owner.as_ref().filter(|_| may_look) {
-            let Some(owner) = jvm.upgrade(owner) else { return LoaderState::Collected };
-            if self.stopped_when.is_some_and(|condition| loaders::holds(jvm, owner.get(), condition)) {
-                self.seen_stopped.store(true, Ordering::Relaxed);
-            }
+        match self.seen_stopped.load(Ordering::Relaxed) {
+            true => LoaderState::Stopped,
+            false if looks < FREE_LOOKS || looks.is_power_of_two() => self.current_owner_state(jvm),
+            false => LoaderState::Running,
         }
-        if self.seen_stopped.load(Ordering::Relaxed) { LoaderState::Stopped } else { LoaderState::Running }
+    }
+
+    pub fn current_owner_state(&self, jvm: Jvm) -> LoaderState {
+        let Some(owner) = &self.owner else { return LoaderState::Running };
+        let Some(owner) = jvm.upgrade(owner) else { return LoaderState::Collected };
+        let is_stopped = self.stopped_when.is_some_and(|condition| loaders::holds(jvm, owner.get(), condition));
+        self.seen_stopped.fetch_or(is_stopped, Ordering::Relaxed);
+        if is_stopped { LoaderState::Stopped } else { LoaderState::Running }
     }
 }
 
@@ -63,6 +97,35 @@ fn owners() -> MutexGuard<'static, BTreeMap<String, Arc<Owned>>> {
 
 pub fn all() -> Vec<Arc<Owned>> {
     owners().values().cloned().collect()
+}
+
+pub fn owner_of(path: &str) -> Option<Arc<Owned>> {
+    owners().get(path).cloned()
+}
+
+/// The library that this thread is loading.
+pub fn being_loaded() -> Option<Arc<Owned>> {
+    BEING_LOADED.try_with(|loads| loads.borrow().last().cloned()).ok()?
+}
+
+/// The folders in which `System.loadLibrary` looks, from the JDK's own lists, whose place varies.
+pub fn search_path(jvm: Jvm) -> Vec<String> {
+    const CLASSES: [&std::ffi::CStr; 3] = [
+        c"java/lang/ClassLoader",
+        c"jdk/internal/loader/NativeLibraries$LibraryPaths",
+        c"jdk/internal/loader/LibraryPaths",
+    ];
+    const FIELDS: [&str; 5] = ["sys_paths", "SYS_PATHS", "SUN_PATHS", "usr_paths", "USER_PATHS"];
+    let mut folders = Vec::new();
+    for (class, field) in CLASSES.into_iter().flat_map(|class| FIELDS.map(|field| (class, field))) {
+        if let Some(list) = jvm.boot_static(class, field) {
+            let _ = jvm.elements(list.get(), &mut |folder| {
+                folders.extend(jvm.string(folder.get()));
+                Continue(())
+            });
+        }
+    }
+    folders
 }
 
 /// Reads the JDK's own record of a library.
@@ -86,7 +149,9 @@ fn describe(jvm: Jvm, queue: &Queue, record: Ref, call: Option<Call>) -> Option<
     Some(Arc::new(Owned {
         is_loaded: library.call.is_none().into(),
         library,
-        natives_from: OnceLock::new(),
+        natives: OnceLock::new(),
+        binds_other_loaders: false.into(),
+        is_deployments: kind.is_some_and(|kind| kind.role == Role::Deployment),
         owner: mortal.and_then(|loader| jvm.weak(loader.get())),
         stopped_when: kind.and_then(|kind| kind.stopped.as_ref()),
         seen_stopped: false.into(),
@@ -99,23 +164,36 @@ pub fn before_load(jvm: Jvm, queue: &Queue, record: Ref) -> Option<Arc<Owned>> {
     let owned = describe(jvm, queue, record, Some(calls::current(jvm).0))?;
     let replaced = owners().insert(owned.library.path.clone(), owned.clone());
     drop(replaced);
+    BEING_LOADED.with_borrow_mut(|loads| loads.push(owned.clone()));
     Some(owned)
 }
 
-pub fn after_load(jvm: Jvm, queue: &Queue, record: Ref, owned: Arc<Owned>) {
-    let has_handle = || jvm.field(record, "handle").and_then(Value::number).is_some_and(|handle| handle != 0);
-    if !jvm.exception_pending() && has_handle() {
+pub fn has_loaded(jvm: Jvm, record: Ref) -> bool {
+    !jvm.exception_pending() && jvm.field(record, "handle").and_then(Value::number).is_some_and(|handle| handle != 0)
+}
+
+pub fn after_load(queue: &Queue, owned: Arc<Owned>, is_loaded: bool) {
+    BEING_LOADED.with_borrow_mut(Vec::pop);
+    if is_loaded {
         owned.is_loaded.store(true, Ordering::Release);
-        queue.send(Event::LibraryLoaded(owned));
+        let file = open(&owned);
+        queue.send(Event::LibraryLoaded(owned, file));
     } else {
         owners().remove(&owned.library.path);
     }
 }
 
+/// The JDK makes no copies of its own libraries.
+pub fn open(owned: &Owned) -> Option<File> {
+    File::open(Some(owned.path()).filter(|_| owned.library.loader != BOOTSTRAP)?).ok()
+}
+
 pub fn after_unload(queue: &Queue, path: &str) {
+    // Asked before the path is free, because our handle must not keep the library mapped under its next load.
+    let lingers = platform::is_mapped(path);
     let removed = owners().remove(path);
     if let Some(owned) = removed {
-        queue.send(Event::LibraryUnloaded(owned.library.id, now()));
+        queue.send(Event::LibraryUnloaded { id: owned.library.id, at: now(), lingers });
     }
 }
 
@@ -123,13 +201,19 @@ pub fn after_unload(queue: &Queue, path: &str) {
 pub fn on_bind(jvm: Jvm, queue: &Queue, binding: &Binding) -> Option<()> {
     let class = jvm.declaring_class(binding.method)?;
     let loader = loaders::known_id(jvm, jvm.loader_of(class.get())?.get())?;
-    let is_wanted = |owned: &Arc<Owned>| owned.library.loader == loader && owned.natives_from.get().is_none();
+    if let Some(loading) =
+        being_loaded().filter(|loading| loading.library.loader != loader && !loading.binds_other_loaders())
+    {
+        loading
+            .binds_other_loaders
+            .store(binding.library().is_some_and(|path| path == loading.path()), Ordering::Relaxed);
+    }
+    let is_wanted = |owned: &Arc<Owned>| owned.library.loader == loader && owned.natives.get().is_none();
     // The look-up of an address is slow in a large library, so it is done only until it has succeeded.
     owners().values().any(is_wanted).then_some(())?;
-    let path = binding.library()?;
-    let owned = owners().get(&path).cloned().filter(is_wanted)?;
-    owned.natives_from.set(jvm.source_of(class.get())?).ok()?;
-    owned.is_loaded.load(Ordering::Acquire).then(|| queue.send(Event::LibraryLoaded(owned))).map(drop)
+    let owned = owner_of(&binding.library()?).filter(is_wanted)?;
+    owned.natives.set((jvm.class_name(class.get()), jvm.source_of(class.get()))).ok()?;
+    owned.is_loaded.load(Ordering::Acquire).then(|| queue.send(Event::LibraryLoaded(owned, None))).map(drop)
 }
 
 /// Adopts the libraries that a loader, or the bootstrap loader, has loaded unseen.
@@ -145,12 +229,12 @@ pub fn adopt_earlier(jvm: Jvm, queue: &Queue, loader: Option<Ref>) {
 
 /// The collection in which the JDK keeps a loader's libraries: up to JDK 14, or from JDK 15.
 fn library_records<'a>(jvm: Jvm<'a>, loader: Option<Ref>) -> Option<Local<'a>> {
-    let of_class = |class, field| jvm.static_field(jvm.boot_class(class)?.get(), field)?.object();
     match loader {
         Some(loader) => jvm
             .object_at(loader, "ClassLoader#nativeLibraries")
             .or_else(|| jvm.object_at(loader, "ClassLoader#libraries.libraries")),
-        None => of_class(c"java/lang/ClassLoader", "systemNativeLibraries")
-            .or_else(|| jvm.object_at(of_class(c"jdk/internal/loader/BootLoader", "NATIVE_LIBS")?.get(), "libraries")),
+        None => jvm.boot_static(c"java/lang/ClassLoader", "systemNativeLibraries").or_else(|| {
+            jvm.object_at(jvm.boot_static(c"jdk/internal/loader/BootLoader", "NATIVE_LIBS")?.get(), "libraries")
+        }),
     }
 }

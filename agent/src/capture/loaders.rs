@@ -103,16 +103,27 @@ fn describe(jvm: Jvm, object: Ref, kind: &LoaderKind, loader: &mut Loader) {
     }
     if loader.role != Role::Deployment {
         loader.name = read(&kind.name).or(loader.name.take()).or(kind.empty_name.clone());
-    } else if let Some(name) = read(&kind.name) {
+    } else if let Some(name) = read(&kind.name).or_else(|| name_in_class_path(kind, &loader.class_path)) {
         let (app, name) = deployment_names(kind, read(&kind.host), &name);
         (loader.app, loader.name) = (Some(app), Some(name));
     }
 }
 
+fn name_in_class_path(kind: &LoaderKind, class_path: &[String]) -> Option<String> {
+    let form = kind.name_in_class_path.as_ref()?;
+    let folder = class_path.iter().find_map(|entry| entry.split_once(&form.before))?.0.rsplit('/').next()?;
+    let folder = percent_encoding::percent_decode_str(folder.trim_end_matches(['*', '!'])).decode_utf8_lossy();
+    let (base, version) = split_version(kind, folder.trim_end_matches(".war"));
+    Some(if base == form.root { version.into() } else { format!("/{}{version}", base.replace(&form.slash, "/")) })
+}
+
+fn split_version<'n>(kind: &LoaderKind, name: &'n str) -> (&'n str, &'n str) {
+    name.split_at(kind.version_separator.as_ref().and_then(|separator| name.find(separator)).unwrap_or(name.len()))
+}
+
 /// The application, and the deployment's own name, which adds its version.
 fn deployment_names(kind: &LoaderKind, host: Option<String>, name: &str) -> (String, String) {
-    let version_at = kind.version_separator.as_ref().and_then(|separator| name.find(separator));
-    let (base, version) = name.split_at(version_at.unwrap_or(name.len()));
+    let (base, version) = split_version(kind, name);
     let base = if base.is_empty() { kind.empty_name.as_deref().unwrap_or_default() } else { base };
     let host = host.filter(|host| Some(host) != kind.default_host.as_ref()).unwrap_or_default();
     (format!("{host}{base}"), format!("{host}{base}{version}"))
@@ -130,5 +141,9 @@ mod tests {
         assert_eq!(names("localhost", ""), ("/".into(), "/".into()));
         assert_eq!(names("localhost", "##2"), ("/".into(), "/##2".into()));
         assert_eq!(names("b.test", "/shop##2"), ("b.test/shop".into(), "b.test/shop##2".into()));
+
+        let from = |entry: &str| name_in_class_path(tomcat, &[entry.into()]).unwrap();
+        assert_eq!(from("file:/t/webapps/a%23%EC%82%AC%23%232/WEB-INF/classes/"), "/a/사##2");
+        assert_eq!(from("war:file:/t/webapps/ROOT.war*/WEB-INF/lib/x.jar"), "");
     }
 }

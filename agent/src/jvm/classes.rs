@@ -50,7 +50,8 @@ impl<'a> Jvm<'a> {
     /// `None` for the bootstrap loader.
     pub fn loader_of(self, class: Ref) -> Option<Local<'a>> {
         let mut loader = ptr::null_mut();
-        // SAFETY: JVMTI checks that `class` is one, and answers with null or a new local reference.
+        // SAFETY: JVMTI checks that `class` is one, and `Shapes` lets no class that was never loaded get here. The
+        // answer is null or a new local reference.
         unsafe {
             self.jvmti.GetClassLoader(class.raw(), &mut loader).ok()?;
             self.own(loader)

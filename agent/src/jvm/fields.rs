@@ -51,7 +51,7 @@ impl Layout {
     }
 
     /// `name` is a field, or `Class#field` for one that a subclass may hide.
-    fn instance_field(&self, name: &str) -> Option<&Field> {
+    pub(super) fn instance_field(&self, name: &str) -> Option<&Field> {
         let (levels, name) = match name.split_once('#') {
             Some((owner, name)) => {
                 let level = self.0.iter().rposition(|(class, _)| class.rsplit('.').next() == Some(owner))?;

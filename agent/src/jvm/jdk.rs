@@ -75,6 +75,10 @@ impl<'a> Jvm<'a> {
         self.global(class?.get()).map(KnownClass)
     }
 
+    pub fn boot_static(self, class: &CStr, field: &str) -> Option<Local<'a>> {
+        self.static_field(self.boot_class(class)?.get(), field)?.object()
+    }
+
     pub(super) fn protection_domain(self, class: Ref) -> Option<Local<'a>> {
         self.signature(class)?;
         match JDK.get()?.get_protection_domain {
@@ -82,6 +86,31 @@ impl<'a> Jvm<'a> {
             Some(get) => unsafe { self.own(get(self.env, class.raw())) },
             None => self.object_at(class, "protectionDomain"),
         }
+    }
+
+    /// Binds `ClassLoader.findBuiltinLib` to what `wrap` makes of the JDK's own function, up to JDK 14. Other methods of
+    /// that class could not be found again by name, and these JDKs let one be registered without a warning.
+    ///
+    /// # Safety
+    /// `wrap` returns a function for that method's signature.
+    pub unsafe fn wrap_find_builtin(
+        self,
+        class_loader: &KnownClass,
+        wrap: impl FnOnce(*mut c_void) -> Option<*mut c_void>,
+    ) -> Result<()> {
+        // SAFETY: it is only passed on as an address.
+        let original = unsafe { Jdk::function::<*mut c_void>("Java_java_lang_ClassLoader_findBuiltinLib") };
+        let method = jni::sys::JNINativeMethod {
+            name: c"findBuiltinLib".as_ptr().cast_mut(),
+            signature: c"(Ljava/lang/String;)Ljava/lang/String;".as_ptr().cast_mut(),
+            fnPtr: original.and_then(wrap).ok_or("ClassLoader.findBuiltinLib cannot be wrapped in this JDK")?,
+        };
+        // SAFETY: the caller vouches for the function, and the JVM only reads the two names.
+        if unsafe { jni!(self, v1_1.RegisterNatives(class_loader.get().raw(), &method, 1)) } != 0 {
+            self.clear_exception();
+            return Err("this JDK has an unknown form of ClassLoader.findBuiltinLib".into());
+        }
+        Ok(())
     }
 
     /// Makes the JVM bind a JDK class's native methods again at their next call, which lets a listener wrap them.

@@ -34,9 +34,12 @@ fn open_commands(jvmti: Jvmti) -> Option<(Library, Execute)> {
 impl Jvm<'_> {
     /// The bytes that the heap can still give without a collection, and its limit.
     pub fn heap_room(self) -> Option<(u64, u64)> {
+        static FUNCTIONS: OnceLock<[Option<unsafe extern "system" fn() -> jlong>; 3]> = OnceLock::new();
+        let names = ["JVM_FreeMemory", "JVM_TotalMemory", "JVM_MaxMemory"];
         // SAFETY: `jvm.h` declares all three with this type, and they may be called on any attached thread.
-        let ask = |name| unsafe { Some(Jdk::function::<unsafe extern "system" fn() -> jlong>(name)?() as u64) };
-        let (free, total, most) = (ask("JVM_FreeMemory")?, ask("JVM_TotalMemory")?, ask("JVM_MaxMemory")?);
+        let [free, total, most] =
+            unsafe { FUNCTIONS.get_or_init(|| names.map(|name| Jdk::function(name))).map(|ask| Some(ask?() as u64)) };
+        let (free, total, most) = (free?, total?, most?);
         Some(((most + free).saturating_sub(total), most))
     }
 

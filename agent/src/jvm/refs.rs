@@ -73,15 +73,13 @@ impl Global {
     }
 }
 
-/// Runs `release` if this thread is attached, as every thread that holds a reference is until the JVM ends.
-fn if_attached(release: impl FnOnce(Jvm)) {
-    let Some(process) = PROCESS.get() else { return };
-    let (vm, mut env) = (process.vm.get_raw(), ptr::null_mut());
+/// Runs `work` if this thread is attached, as every thread that holds a reference is until the JVM ends.
+pub fn if_attached<T>(work: impl FnOnce(Jvm) -> T) -> Option<T> {
+    let (vm, mut env) = (PROCESS.get()?.vm.get_raw(), ptr::null_mut());
     // SAFETY: `vm` is valid for the life of the process, and `GetEnv` answers only with this thread's environment.
     unsafe {
-        if ((**vm).v1_2.GetEnv)(vm, &mut env, JNI_VERSION_1_6) == 0 {
-            Jvm::from_raw(env.cast()).map(release);
-        }
+        (((**vm).v1_2.GetEnv)(vm, &mut env, JNI_VERSION_1_6) == 0).then_some(())?;
+        Jvm::from_raw(env.cast()).map(work)
     }
 }
 

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use jni::sys::jfieldID;
 use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
 
-use super::{Global, Jvm, Local, Ref};
+use super::{Global, Jvm, Local, Ref, Weak};
 
 /// Fields of these types lead to nothing that could hold a loader.
 const DEAD_ENDS: &[&[u8]] = &[
@@ -61,9 +61,9 @@ pub struct Typed<'a> {
     shape: Rc<Shape>,
 }
 
-/// Like [`Typed`], for objects that are held in numbers. Many local references would slow `-Xcheck:jni` to a crawl.
+/// Like [`Typed`], for later. It is weak, so that what the application drops meanwhile is free to be collected.
 pub struct Kept {
-    object: Global,
+    object: Weak,
     shape: Rc<Shape>,
 }
 
@@ -104,7 +104,7 @@ impl Shapes {
 
     pub fn typed<'a>(&mut self, jvm: Jvm, object: Local<'a>) -> Option<Typed<'a>> {
         let shape = self.of_class(jvm, &jvm.class_of(object.get())?)?;
-        Some(Typed { object, shape })
+        (shape.form != Form::Class || !jvm.is_dormant(object.get())).then_some(Typed { object, shape })
     }
 
     /// The shape of a class's instances. `None` for a class that has none yet, or an object that is no class.
@@ -114,6 +114,7 @@ impl Shapes {
         if let Some(id) = self.by_address.get(&class.address()).filter(is_it) {
             return Some(self.get(*id).clone());
         }
+        (!jvm.is_dormant(class.get())).then_some(())?;
         let signature = jvm.signature(class.get())?;
         let key = (super::dotted_name(&signature), jvm.loader_tag(class.get()));
         let shape = match self.by_name.get(&key).and_then(|ids| ids.iter().find(is_it)) {
@@ -167,6 +168,12 @@ impl<'a> Jvm<'a> {
         self.loader_of(class).map_or(BOOTSTRAP, |loader| self.tag(loader.get()) as LoaderId)
     }
 
+    /// The shared archive has objects for classes that were never loaded, and JVMTI crashes on those. They have no module.
+    fn is_dormant(self, class: Ref) -> bool {
+        self.layout(class).is_none_or(|layout| layout.instance_field("module").is_some())
+            && self.field(class, "module").is_none()
+    }
+
     /// JDK 8 hides this field from JVMTI.
     fn backtrace_field(self, throwable: Ref) -> Option<jfieldID> {
         // SAFETY: the class is `Throwable`, which the JVM initialised as it started, and both names are C strings.
@@ -180,11 +187,11 @@ impl<'a> Jvm<'a> {
     }
 
     pub fn keep(self, object: &Typed) -> Option<Kept> {
-        Some(Kept { object: self.global(object.get())?, shape: object.shape.clone() })
+        Some(Kept { object: self.weak(object.get())?, shape: object.shape.clone() })
     }
 
     pub fn fetch(self, kept: &Kept) -> Option<Typed<'a>> {
-        Some(Typed { object: self.local(kept.object.get())?, shape: kept.shape.clone() })
+        Some(Typed { object: self.upgrade(&kept.object)?, shape: kept.shape.clone() })
     }
 
     /// The field at this place in the object's shape.

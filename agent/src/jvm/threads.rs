@@ -16,7 +16,8 @@ const NORMAL_PRIORITY: i32 = 5;
 const STATIC: i32 = 0x8;
 const NATIVE: i32 = 0x100;
 
-/// HotSpot never frees one of these, and JVMTI rejects one whose class has been unloaded.
+/// JVMTI rejects one whose class has been unloaded. Use one from another thread's stack at once all the same: on older
+/// JDKs it dangles after its class has been redefined and the old method purged (JDK-8313816).
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct MethodId<'m>(pub(super) jmethodID, pub(super) PhantomData<&'m ()>);
 

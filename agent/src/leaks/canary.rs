@@ -19,8 +19,7 @@ const CLASS_FILE: &[u8] = b"\xCA\xFE\xBA\xBE\0\0\0\x34\0\x05\
 
 /// Returns its id. Check for room in the heap and in Metaspace first.
 pub fn plant(jvm: Jvm) -> Result<LoaderId> {
-    let manager =
-        jvm.boot_class(c"java/lang/System").and_then(|system| jvm.static_field(system.get(), "security")?.object());
+    let manager = jvm.boot_static(c"java/lang/System", "security");
     if manager
         .and_then(|manager| jvm.class_of(manager.get()))
         .is_some_and(|class| jvm.loader_tag(class.get()) != BOOTSTRAP)

@@ -11,7 +11,7 @@ use super::naming::Namer;
 use super::pools;
 use super::roots::LiveSearch;
 use super::search::Heap;
-use crate::jvm::{Form, Ref, Typed};
+use crate::jvm::{Form, Ref, Typed, Value};
 
 /// A longer chain keeps its two ends.
 const HOPS_AT_EACH_END: usize = 24;
@@ -57,12 +57,15 @@ impl Reader {
             .as_ref()
             .and_then(|thread| jvm.layout(thread.get()))
             .is_some_and(|layout| layout.name() == "java.lang.VirtualThread");
+        // A thread that has ended keeps its fields.
+        let has_ended = |thread: Ref| jvm.field(thread, "Thread#eetop").and_then(Value::number) == Some(0);
+        (is_virtual || !thread.as_ref().is_some_and(|thread| has_ended(thread.get()))).then_some(())?;
         let root = Root {
             kind,
             needs_heap_walk: is_virtual || matches!(kind, RootKind::ConstantPool | RootKind::Jvm),
             class: type_of(search, &object),
             thread: thread.as_ref().and_then(|thread| jvm.text_at(thread.get(), "Thread#name")),
-            frame: origin.and_then(|origin| jvm.describe_frame(origin.frame?)),
+            frame: origin.and_then(|origin| origin.frame.as_deref().cloned()),
             pool: thread.map(|thread| pools::renewal(jvm, thread.get())).unwrap_or_default(),
         };
         let mut chain = Chain { holder: Holder { root, seen_at: now(), ..Holder::default() }, edges: Vec::new() };

@@ -1,12 +1,12 @@
 //! The JVM's heap, as the search sees it.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
 use loaderwatch_protocol::leaks::is_jdk_class;
 
 use super::graph::Slot;
 use super::search::{Heap, ITSELF, Kind, Sighting, Tie};
-use crate::jvm::{Form, Jvm, Kept, Local, Shapes, Typed};
+use crate::jvm::{Form, Jvm, Kept, Local, Ref, Shapes, Typed, hidden_suffix};
 
 /// Elements that are read at a time.
 const BATCH: u32 = 32;
@@ -53,12 +53,16 @@ pub struct LiveHeap<'a> {
     pub shapes: Shapes,
     /// The suspect that each loader belongs to, by the loader's tag.
     suspects: &'a HashMap<LoaderId, LoaderId>,
+    /// The tags of the loaders that nobody can drop.
+    lasting: &'a HashSet<LoaderId>,
+    /// Each class whose static fields have been read.
+    pub classes: Vec<Kept>,
     plans: Vec<Plan>,
 }
 
 impl<'a> LiveHeap<'a> {
-    pub fn new(jvm: Jvm<'a>, suspects: &'a HashMap<LoaderId, LoaderId>) -> Self {
-        LiveHeap { jvm, shapes: Shapes::default(), suspects, plans: Vec::new() }
+    pub fn new(jvm: Jvm<'a>, suspects: &'a HashMap<LoaderId, LoaderId>, lasting: &'a HashSet<LoaderId>) -> Self {
+        LiveHeap { jvm, shapes: Shapes::default(), suspects, lasting, classes: Vec::new(), plans: Vec::new() }
     }
 
     pub fn typed(&mut self, object: Option<Local<'a>>) -> Option<Typed<'a>> {
@@ -136,13 +140,19 @@ impl<'a> LiveHeap<'a> {
             into.extend(self.step(object, Step::ItsClass).map(|class| (ITS_CLASS, Tie::Plumbing, class)));
         }
         if shape.form == Form::Class {
+            self.classes.extend(jvm.keep(object));
             for ((_, value), place) in jvm.statics(object.get()).zip(0..) {
                 jvm.expect_locals(into.len() + 4096);
-                into.extend(self.typed(value).map(|child| (STATIC + place, Tie::Named, child)));
+                into.extend(self.typed(value).map(|child| (STATIC + place, Tie::Static, child)));
             }
             into.extend(self.step(object, Step::ItsLoader).map(|loader| (ITS_LOADER, Tie::Plumbing, loader)));
         }
     }
+}
+
+/// A hidden class can be collected although its loader stays.
+pub fn stays(jvm: Jvm, class: Ref, lasting: &HashSet<LoaderId>) -> bool {
+    lasting.contains(&jvm.loader_tag(class)) && jvm.signature(class).is_some_and(|name| hidden_suffix(&name).is_none())
 }
 
 impl<'a> Heap for LiveHeap<'a> {
@@ -175,6 +185,10 @@ impl<'a> Heap for LiveHeap<'a> {
             into.extend((start..end).filter_map(|index| Some((index, Tie::Plumbing, heap.typed(element(index))?))));
             (end < length).then_some(end)
         })?
+    }
+
+    fn stays(&self, class: &Typed) -> bool {
+        stays(self.jvm, class.get(), self.lasting)
     }
 
     fn keep(&self, object: &Typed) -> Option<Kept> {

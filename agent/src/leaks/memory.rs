@@ -20,6 +20,7 @@ pub fn heap_has_room(jvm: Jvm) -> bool {
 pub struct Reading {
     pub metaspace: Metaspace,
     pub has_room: bool,
+    pub unloads_classes: bool,
 }
 
 /// The heap must have room.
@@ -30,10 +31,11 @@ pub fn read_metaspace(jvm: Jvm) -> Option<Reading> {
 }
 
 fn parse(usage: &str, flags: &str) -> Option<Reading> {
-    let space = |name: &str, flag: &str| {
+    let flag = |name: &str| flags.split_once(&format!(" {name} "))?.1.split_once('=')?.1.split_whitespace().next();
+    let space = |name: &str, limit: &str| {
         let line = usage.lines().find(|line| line.trim_start().starts_with(name) && line.contains(" used "))?;
         let bytes = |word: &str| Some(line.split_once(word)?.1.split_once('K')?.0.parse::<u64>().ok()? << 10);
-        let value = flags.split_once(&format!(" {flag} "))?.1.split_once('=')?.1.split_whitespace().next()?;
+        let value = flag(limit)?;
         Some((bytes("used ")?, bytes("committed ")?, value.parse::<u64>().ok().filter(|limit| *limit < NO_LIMIT)))
     };
     let whole = space("Metaspace", "MaxMetaspaceSize")?;
@@ -43,7 +45,11 @@ fn parse(usage: &str, flags: &str) -> Option<Reading> {
         spaces().filter_map(|(used, _, limit)| Some((limit? as f64 * whole.0 as f64 / used.max(1) as f64) as u64));
     let has_room =
         spaces().all(|(_, committed, limit)| limit.is_none_or(|limit| committed + LEAST_METASPACE_FREE <= limit));
-    Some(Reading { metaspace: Metaspace { used: whole.0, limit: limit.min() }, has_room })
+    Some(Reading {
+        metaspace: Metaspace { used: whole.0, limit: limit.min() },
+        has_room,
+        unloads_classes: flag("ClassUnloading") != Some("false"),
+    })
 }
 
 /// Each loader's class, number of classes, and bytes. Reading it takes a short safepoint.

@@ -39,7 +39,7 @@ impl Namer {
         if let Some((_, name)) = self.thread_locals.iter().find(|(known, _)| jvm.same(known.get(), key)) {
             return Some(name.clone());
         }
-        let LiveSearch { heap, roots, .. } = search;
+        let heap = &mut search.heap;
         let steps: &[Step] = match entry.shape().form {
             Form::Loader => &[Step::Itself],
             Form::Class => &[Step::ItsLoader],
@@ -53,9 +53,10 @@ impl Namer {
                     (0..count).find_map(|index| field_holding(heap, class(index)?.get(), key, in_instances))
                 })?
             });
-            let mut lasting = roots.iter().rev().filter(|root| root.origin.is_none());
             of_suspect.or_else(|| {
-                lasting.find_map(|root| field_holding(heap, jvm.fetch(&root.object)?.get(), key, in_instances))
+                (0..heap.classes.len())
+                    .rev()
+                    .find_map(|index| field_holding(heap, jvm.fetch(&heap.classes[index])?.get(), key, in_instances))
             })
         });
         let name = name.or_else(|| Some(format!("of type {}", jvm.class_name(jvm.class_of(key)?.get())?)))?;

@@ -8,11 +8,14 @@ use loaderwatch_protocol::leaks::{Examination, Holder, Progress, RootKind};
 
 use super::holders::{self, Tracer};
 use super::live_heap::LiveHeap;
+use super::memory;
 use super::roots::{self, LiveSearch, PausedRoots};
 use super::search::{Hold, Search};
 use crate::jvm::{Jvm, Result};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+const ROOM_CHECK_EVERY: Duration = Duration::from_millis(1);
+const HANDS_OFF: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -33,6 +36,7 @@ pub enum Depth {
 pub struct Pass<'p> {
     /// The suspect that each loader belongs to, by the loader's tag.
     pub suspects: &'p HashMap<LoaderId, LoaderId>,
+    pub lasting: &'p HashSet<LoaderId>,
     pub running: &'p HashSet<LoaderId>,
     /// The ids of the threads that are shutdown hooks.
     pub hooks: &'p [i64],
@@ -45,6 +49,8 @@ pub struct Pass<'p> {
 pub struct Outcome {
     /// Empty for a suspect whose holders all let go before they could be read again.
     pub holders: HashMap<LoaderId, Vec<Holder>>,
+    /// Suspects that an earlier search found held a moment ago, and this one did not.
+    pub have_let_go: Vec<LoaderId>,
     /// The search saw every direct hold, even if it was cut short after that.
     pub saw_all_direct: bool,
     pub examination: Examination,
@@ -54,6 +60,7 @@ struct Meter<'p> {
     pass: &'p Pass<'p>,
     start: Instant,
     last_report: Instant,
+    last_room_check: Instant,
     first_holder: Option<(Holder, Duration)>,
     entries_tried: usize,
     objects: u64,
@@ -79,12 +86,13 @@ impl Pass<'_> {
             pass: self,
             start,
             last_report: start,
+            last_room_check: start,
             first_holder: None,
             entries_tried: 0,
             objects: 0,
             cut_short: None,
         };
-        let mut search = Search::new(LiveHeap::new(jvm, self.suspects), self.budget.handles);
+        let mut search = Search::new(LiveHeap::new(jvm, self.suspects, self.lasting), self.budget.handles);
         roots::add_plain(&mut search, self.hooks)?;
         let mut saw_all_direct = false;
         if let Err(error) = self.phases(&mut search, &mut paused, &mut meter, &mut saw_all_direct) {
@@ -113,13 +121,13 @@ impl Pass<'_> {
             cut_short: meter.cut_short,
             ..Examination::default()
         };
-        Ok(Outcome { holders, saw_all_direct: saw_all_direct && !is_late, examination })
+        Ok(Outcome { holders, have_let_go: Vec::new(), saw_all_direct: saw_all_direct && !is_late, examination })
     }
 
-    fn phases<'a>(
+    fn phases(
         &self,
-        search: &mut LiveSearch<'a>,
-        paused: &mut PausedRoots<'a>,
+        search: &mut LiveSearch,
+        paused: &mut PausedRoots,
         meter: &mut Meter,
         saw_all_direct: &mut bool,
     ) -> std::io::Result<()> {
@@ -151,6 +159,14 @@ impl Meter<'_> {
                 let first = Tracer::default().trace(search, entry, false).into_iter().next();
                 self.first_holder = first.map(|(holder, _)| (holder, self.start.elapsed()));
             }
+        }
+        if self.last_room_check.elapsed() >= ROOM_CHECK_EVERY {
+            // The object in our hands may be garbage by now, and the application may need its room.
+            if !memory::heap_has_room(search.heap.jvm) {
+                search.end_turn();
+                std::thread::sleep(HANDS_OFF);
+            }
+            self.last_room_check = Instant::now();
         }
         self.report(search.graph.len() as u64);
         self.cut_short = match () {

@@ -13,8 +13,12 @@ const POOLS: &[(&str, &str)] = &[
     ("Thread#holder.task.this$0", "java.util.concurrent.ThreadPoolExecutor"),
     ("TimerThread#queue", "java.util.TaskQueue"),
 ];
-/// The JDK refers to a pool from here only to end it once its owner has been collected.
-const CLEANER: &str = "jdk.internal.ref.CleanerImpl$PhantomCleanableRef";
+/// These refer to a pool without using it: its own threads, and the JDK's wait for its owner to be collected.
+const BYSTANDERS: &[&str] = &[
+    "java.util.concurrent.ThreadPoolExecutor$Worker",
+    "java.util.TimerThread",
+    "jdk.internal.ref.CleanerImpl$PhantomCleanableRef",
+];
 
 fn worker(jvm: Jvm, thread: Ref) -> Option<&'static Worker> {
     let layout = jvm.layout(thread)?;
@@ -30,7 +34,7 @@ pub fn renewal(jvm: Jvm, thread: Ref) -> Pool {
     if is_due && number(&worker.renewal_delay) >= Some(0) { Pool::Renewing } else { Pool::Serving }
 }
 
-/// Whether the thread serves a pool that no static field leads to. The search must have got to its end.
+/// Whether the thread serves a pool that no field outside the suspects leads to. The search must have got to its end.
 pub fn is_orphaned(search: &mut LiveSearch, thread: Ref) -> bool {
     let jvm = search.heap.jvm;
     let pool = POOLS.iter().find_map(|(path, class)| {
@@ -39,7 +43,10 @@ pub fn is_orphaned(search: &mut LiveSearch, thread: Ref) -> bool {
     let Some(pool) = search.heap.typed(pool) else { return false };
     let Ok((_, Some(node))) = search.graph.look_up(pool.local().address(), pool.shape().id) else { return false };
     let (graph, shapes) = (&search.graph, &search.heap.shapes);
-    let is_use = |edge: Edge| shapes.get(graph.shape(edge.from)).name != CLEANER;
-    let is_class = |root: u32| if search.roots[root as usize].origin.is_none() { Choice::Take } else { Choice::Pass };
-    graph.shortest_path(node, is_use, is_class).is_none()
+    let is_use = |edge: Edge| !BYSTANDERS.contains(&shapes.get(graph.shape(edge.from)).name.as_str());
+    let choose = |root: u32| match &search.roots[root as usize].origin {
+        Some(origin) if origin.kind.is_stack() => Choice::Pass,
+        _ => Choice::Take,
+    };
+    graph.shortest_path(node, is_use, choose).is_none()
 }

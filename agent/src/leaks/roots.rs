@@ -4,29 +4,30 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
-use loaderwatch_protocol::facts::LoaderId;
+use loaderwatch_protocol::facts::{Frame, LoaderId};
 use loaderwatch_protocol::leaks::RootKind;
 
-use super::live_heap::LiveHeap;
+use super::live_heap::{LiveHeap, stays};
 use super::search::Search;
-use crate::jvm::{Global, Jvm, Local, Reach, Ref, Result, StackFrame, Value};
+use crate::jvm::{Global, Jvm, Local, Reach, Ref, Result, Value};
 
 /// A thread that is in a suspect's code below this depth goes unseen.
 const MOST_FRAMES: usize = 1024;
+const BREATHER: Duration = Duration::from_millis(50);
 
-pub type LiveSearch<'a> = Search<LiveHeap<'a>, Origin<'a>>;
+pub type LiveSearch<'a> = Search<LiveHeap<'a>, Origin>;
 
 #[derive(Clone)]
-pub struct Origin<'a> {
+pub struct Origin {
     pub kind: RootKind,
     pub thread: Option<Rc<Global>>,
-    pub frame: Option<StackFrame<'a>>,
+    pub frame: Option<Rc<Frame>>,
 }
 
 /// The roots that took a pause to list.
 #[derive(Default)]
-pub struct PausedRoots<'a> {
-    roots: Vec<(Origin<'a>, Rc<Global>)>,
+pub struct PausedRoots {
+    roots: Vec<(Origin, Rc<Global>)>,
     pub longest_pause: Duration,
     pub overflowed: bool,
 }
@@ -51,25 +52,25 @@ pub fn add_plain(search: &mut LiveSearch, hooks: &[i64]) -> Result<()> {
     Ok(())
 }
 
-impl<'a> PausedRoots<'a> {
+impl PausedRoots {
     /// `deep` has the loaders that are running, whose classes may link to a suspect's.
-    pub fn list(
-        jvm: Jvm<'a>,
-        suspects: &HashMap<LoaderId, LoaderId>,
-        deep: Option<&HashSet<LoaderId>>,
-    ) -> Result<Self> {
+    pub fn list(jvm: Jvm, suspects: &HashMap<LoaderId, LoaderId>, deep: Option<&HashSet<LoaderId>>) -> Result<Self> {
         let is_suspects = |class: &Local| suspects.contains_key(&jvm.loader_tag(class.get()));
         let hidden = match deep {
             None => jvm.hidden_roots(&Reach::Roots)?,
             Some(running) => {
                 let (suspects, mut lasting): (Vec<_>, Vec<_>) =
                     jvm.loaded_classes()?.into_iter().partition(is_suspects);
-                // A hidden class can be collected although its loader runs.
-                let is_named = |class: &Local| jvm.class_name(class.get()).is_some_and(|name| !name.contains('/'));
-                lasting.retain(|class| running.contains(&jvm.loader_tag(class.get())) && is_named(class));
+                lasting.retain(|class| stays(jvm, class.get(), running));
                 jvm.hidden_roots(&Reach::Heap { suspects: &suspects, lasting: &lasting })?
             }
         };
+        let mut frames = HashMap::default();
+        for frame in hidden.roots.iter().filter_map(|root| root.frame) {
+            frames.entry(frame.method).or_insert_with(|| jvm.describe_frame(frame).map(Rc::new));
+        }
+        // Two pauses in a row would feel like one.
+        std::thread::sleep(hidden.pause.min(BREATHER));
         let start = Instant::now();
         let stacks = jvm.all_stacks(MOST_FRAMES)?;
         let mut listed = PausedRoots {
@@ -103,8 +104,11 @@ impl<'a> PausedRoots<'a> {
                     break;
                 }
                 if let Some(class) = class.as_ref().filter(|class| seen.insert(jvm.loader_tag(class.get()))) {
-                    let origin =
-                        Origin { kind: RootKind::RunningCode, thread: Some(thread.clone()), frame: Some(frame) };
+                    let origin = Origin {
+                        kind: RootKind::RunningCode,
+                        thread: Some(thread.clone()),
+                        frame: jvm.describe_frame(frame).map(Rc::new),
+                    };
                     listed.roots.push((origin, class.clone()));
                 }
             }
@@ -119,13 +123,20 @@ impl<'a> PausedRoots<'a> {
             if let Some(object) =
                 objects[root.object].clone().filter(|_| counts && seen.insert((root.kind, root.thread_id, root.object)))
             {
-                listed.roots.push((Origin { kind: root.kind, thread, frame: root.frame }, object));
+                listed.roots.push((
+                    Origin {
+                        kind: root.kind,
+                        thread,
+                        frame: root.frame.and_then(|frame| frames[&frame.method].clone()),
+                    },
+                    object,
+                ));
             }
         }
         Ok(listed)
     }
 
-    pub fn add(&mut self, search: &mut LiveSearch<'a>, wanted: impl Fn(RootKind) -> bool) -> std::io::Result<()> {
+    pub fn add(&mut self, search: &mut LiveSearch, wanted: impl Fn(RootKind) -> bool) -> std::io::Result<()> {
         for (origin, object) in self.roots.extract_if(.., |(origin, _)| wanted(origin.kind)) {
             if let Some(object) = search.heap.typed(search.heap.jvm.local(object.get())) {
                 search.add_reference(origin, object)?;

@@ -48,8 +48,9 @@ pub struct Sighting {
 pub enum Tie {
     /// Inside the JDK.
     Plumbing,
-    /// A static field, or a field of a library: what lies behind it is sampled apart.
+    /// A field of a library. What lies behind it, or behind a static field, is sampled apart.
     Named,
+    Static,
     Soft,
 }
 
@@ -65,6 +66,8 @@ pub trait Heap {
         start: u32,
         into: &mut Vec<(Slot, Tie, Self::Object)>,
     ) -> Option<u32>;
+    /// Whether a class stays whatever refers to it.
+    fn stays(&self, class: &Self::Object) -> bool;
     fn keep(&self, object: &Self::Object) -> Option<Self::Kept>;
     fn fetch(&self, kept: &Self::Kept) -> Option<Self::Object>;
 }
@@ -163,7 +166,7 @@ impl<H: Heap, O> Search<H, O> {
         if seen.kind != Kind::Leaf
             && let Some(place) = self.new_root(Some(origin), &object, seen.shape)?
         {
-            self.follow(place, ITSELF, Tie::Named, object)?;
+            self.follow(place, ITSELF, Tie::Static, object)?;
             self.end_turn();
         }
         Ok(())
@@ -219,7 +222,8 @@ impl<H: Heap, O> Search<H, O> {
         true
     }
 
-    fn end_turn(&mut self) {
+    /// After this, the search holds no object strongly.
+    pub fn end_turn(&mut self) {
         for (place, object) in self.stack.drain(..) {
             match self.heap.keep(&object).filter(|_| self.queue.len() < self.most_handles) {
                 Some(kept) => self.queue.push_back((place, kept)),
@@ -249,8 +253,8 @@ impl<H: Heap, O> Search<H, O> {
         }
         let from_shape = self.graph.shape(from.node);
         let anchor = match tie {
-            // One field of many objects is one anchor, and each static field is its own.
-            Tie::Named if self.graph.is_root(from.node) => u64::from(from.node) << 32 | u64::from(slot),
+            Tie::Static => u64::from(from.node) << 32 | u64::from(slot),
+            // One field of many objects is one anchor.
             Tie::Named => !(u64::from(from_shape) << 32 | u64::from(slot)),
             Tie::Plumbing | Tie::Soft => from.anchor,
         };
@@ -265,8 +269,8 @@ impl<H: Heap, O> Search<H, O> {
                     }
                 }
             }
-        } else if seen.kind == Kind::Class && self.hold == Hold::Direct {
-            // A class of a running loader stays, so a chain need not tell how we got to it.
+        } else if seen.kind == Kind::Class && self.hold == Hold::Direct && self.heap.stays(&object) {
+            // A chain need not tell how we got to it.
             self.add_root(None, &object)?;
         } else {
             let node = self.graph.add(from.node, slot, seen.shape)?;

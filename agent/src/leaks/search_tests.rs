@@ -26,6 +26,10 @@ impl Heap for MadeUp {
         (rest.len() > 64).then_some(start + 64)
     }
 
+    fn stays(&self, _: &u32) -> bool {
+        false
+    }
+
     fn keep(&self, object: &u32) -> Option<u32> {
         Some(*object)
     }

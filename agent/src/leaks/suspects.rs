@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
 use loaderwatch_protocol::facts::{Facts, Loader, LoaderId, LoaderState, Role};
-use loaderwatch_protocol::leaks::{COLLECTIONS_FOR_PROOF, Holder, Suspect};
+use loaderwatch_protocol::leaks::{COLLECTIONS_FOR_PROOF, Holder, RootKind, Suspect};
 use loaderwatch_protocol::{Millis, now};
 
 use super::Occasion;
@@ -28,6 +28,8 @@ pub struct Suspects {
     /// The suspect that each loader belongs to, by the loader's tag.
     pub by_tag: HashMap<LoaderId, LoaderId>,
     pub running: HashSet<LoaderId>,
+    /// Those of them that nobody can drop: the JDK's, and deployments with their ancestors.
+    pub lasting: HashSet<LoaderId>,
 }
 
 pub fn ids(facts: &Facts) -> Vec<LoaderId> {
@@ -50,6 +52,15 @@ impl Suspects {
             .loaders
             .values()
             .any(|loader| loader.role == Role::Deployment && loader.state() == LoaderState::Running);
+        let stays =
+            |loader: &&Loader| running.contains(&loader.id) && matches!(loader.role, Role::Builtin | Role::Deployment);
+        let lasting = facts
+            .loaders
+            .values()
+            .filter(stays)
+            .flat_map(|loader| facts.ancestry(loader.id))
+            .map(|loader| loader.id)
+            .collect();
         let time = Instant::now();
         let case = |id: LoaderId| {
             let loader = facts.loaders.get(&id)?.clone();
@@ -71,7 +82,7 @@ impl Suspects {
             let known = facts.suspects.get(&id).cloned().unwrap_or(Suspect { id, ..Suspect::default() });
             Some(Case { loader, stopped_at, is_wanted, known, has_outlived_canary: schedule.has_outlived_canary(id) })
         };
-        Suspects { cases: ids(facts).into_iter().filter_map(case).collect(), by_tag, running }
+        Suspects { cases: ids(facts).into_iter().filter_map(case).collect(), by_tag, running, lasting }
     }
 }
 
@@ -102,6 +113,8 @@ impl Case {
         let found = outcome.holders.remove(&self.loader.id);
         let is_fleeting = found.as_ref().is_some_and(Vec::is_empty);
         let mut holders = found.unwrap_or_default();
+        // Compiled code refers to a loader that is free, until a collection removes both.
+        holders.retain(|holder| is_proven || holder.root.kind != RootKind::Jvm);
         let is_direct = |holder: &Holder| !holder.is_soft && holder.through.is_none();
         let is_whole = if holders.iter().any(is_direct) {
             outcome.saw_all_direct
@@ -115,15 +128,17 @@ impl Case {
 
         let was_whole = self.known.examined_at > 0 && self.known.cut_short.is_none();
         let cut_short = match () {
-            () if is_fleeting => Some("its holders changed while they were being read".into()),
+            () if is_fleeting && !outcome.have_let_go.contains(&self.loader.id) => {
+                Some("its holders changed while they were being read".into())
+            }
             // An unasked search that ran out of its small budget says nothing new about one that had got to the end.
             () if is_whole || (was_whole && depth == Depth::Fields) => None,
             () => outcome.examination.cut_short.clone(),
         };
         let mut suspect = Suspect { holders, cut_short, no_canary: None, examined_at: now(), ..self.known.clone() };
         suspect.survived = match () {
-            () if is_proven => COLLECTIONS_FOR_PROOF,
             () if self.has_just_let_go(&suspect) || is_fleeting => 0,
+            () if is_proven => COLLECTIONS_FOR_PROOF,
             // Without a look at the stacks, a request that is slow to end would pass for a leak.
             () if self.has_outlived_canary && (depth > Depth::Fields || !suspect.holders.is_empty()) => {
                 (suspect.survived + 1).min(COLLECTIONS_FOR_PROOF)

@@ -44,7 +44,8 @@ impl Observer<'_> {
         let mut hidden = HashSet::default();
         let mut met = HashSet::default();
         let mut classes = Vec::new();
-        for class in jvm.loaded_classes()? {
+        // HotSpot lists the newest loader first, and generations count from the oldest.
+        for class in jvm.loaded_classes()?.into_iter().rev() {
             let Some(signature) = jvm.signature(class.get()).filter(|signature| signature.starts_with(b"L")) else {
                 continue;
             };
@@ -78,11 +79,12 @@ impl Observer<'_> {
             let loaded = ledger.facts().libraries.values().filter(|library| library.unloaded_at.is_none());
             loaded.map(|library| library.id).collect()
         });
-        for id in on_record.into_iter().filter(|id| owned.iter().all(|owned| owned.library().id != *id)) {
-            self.library_unloaded(id, now());
+        for id in on_record.iter().copied().filter(|id| owned.iter().all(|owned| owned.library().id != *id)) {
+            self.library_unloaded(id, now(), false);
         }
         for owned in owned.iter().filter(|owned| owned.is_loaded.load(Ordering::Acquire)) {
-            self.library_loaded(owned.library());
+            let is_new = !on_record.contains(&owned.library().id);
+            self.library_loaded(owned.library(), is_new.then(|| libraries::open(owned)).flatten());
         }
     }
 }

@@ -12,9 +12,9 @@ use anyhow::{Context, Result, ensure};
 use loaderwatch_protocol::now;
 
 use crate::api::Ask;
-use crate::cli::Run;
+use crate::cli::{Heal, Run};
 use crate::model::Status;
-use crate::report::{Finding, Report, Severity};
+use crate::report::{Finding, Report, Severity, word};
 use crate::server::{Daemon, Mode, listener};
 use crate::{TROUBLE, client, diagnose, embedded, platform, render};
 
@@ -42,7 +42,9 @@ pub fn run(arguments: &Run) -> Result<u8> {
     let (listener, socket) = listener::bind(Some(&folder.path().join("socket")))?;
     let daemon = Daemon::start(listener, Mode::Embedded);
     let mut command = Command::new(&arguments.command[0]);
-    command.args(&arguments.command[1..]).env(OPTIONS_VARIABLE, java_options(&embedded::install()?, &socket)?);
+    command
+        .args(&arguments.command[1..])
+        .env(OPTIONS_VARIABLE, java_options(&embedded::install()?, &socket, arguments.heal)?);
 
     let (mut printed, has_ended) = (Printed::default(), AtomicBool::new(false));
     let status = std::thread::scope(|scope| {
@@ -69,6 +71,11 @@ pub fn run(arguments: &Run) -> Result<u8> {
     Ok(if status == 0 { arguments.fail_on.map_or(0, |severity| verdict(&report, severity)) } else { status })
 }
 
+/// A heal changes what the application does, so it never goes unsaid.
+fn is_worth_printing(finding: &Finding) -> bool {
+    finding.severity > Severity::Info || finding.healed_by.is_some()
+}
+
 /// A gate that could not see must not pass.
 fn verdict(report: &Report, fail_on: Severity) -> u8 {
     match () {
@@ -78,13 +85,14 @@ fn verdict(report: &Report, fail_on: Severity) -> u8 {
     }
 }
 
-fn java_options(agent: &Path, socket: &Path) -> Result<OsString> {
+fn java_options(agent: &Path, socket: &Path, heal: Option<Heal>) -> Result<OsString> {
     let (agent, socket) = (agent.display().to_string(), socket.display());
     ensure!(
         !agent.contains(['=', '"']),
         "a JVM cannot take the agent from {agent}. Set XDG_DATA_HOME to a path without = and \""
     );
-    let ours = format!("-agentpath:{agent}=socket={socket},exit=examine");
+    let heal = heal.map(|mode| format!(",heal={}", word(mode))).unwrap_or_default();
+    let ours = format!("-agentpath:{agent}=socket={socket},exit=examine{heal}");
     // Ours goes first, because a JVM that is given the agent twice keeps the first options.
     let mut options = OsString::from(if ours.contains([' ', '\'']) { format!("\"{ours}\"") } else { ours });
     if let Some(theirs) = std::env::var_os(OPTIONS_VARIABLE) {
@@ -94,7 +102,7 @@ fn java_options(agent: &Path, socket: &Path) -> Result<OsString> {
 }
 
 fn print_as_they_come(daemon: &Daemon, printed: &mut Printed, has_ended: &AtomicBool) {
-    let mut seen_revision = 0;
+    let (mut seen_revision, mut seen_at) = (0, 0);
     loop {
         std::thread::park_timeout(SETTLE);
         if has_ended.load(Ordering::Acquire) {
@@ -102,10 +110,12 @@ fn print_as_they_come(daemon: &Daemon, printed: &mut Printed, has_ended: &Atomic
         }
         let mut page = render::Page::default();
         let hub = daemon.hub();
-        if std::mem::replace(&mut seen_revision, hub.revision) != hub.revision {
+        let is_ripening = hub.model.jvms.values().filter_map(diagnose::ripe_at).any(|ripe_at| ripe_at > seen_at);
+        if std::mem::replace(&mut seen_revision, hub.revision) != hub.revision || is_ripening {
+            seen_at = now();
             for jvm in hub.model.jvms.values().filter(|jvm| jvm.status == Status::Running) {
-                for finding in diagnose::findings(jvm, now()) {
-                    if finding.severity > Severity::Info && printed.is_new(jvm.pid, &finding) {
+                for finding in diagnose::findings(jvm, seen_at) {
+                    if is_worth_printing(&finding) && printed.is_new(jvm.pid, &finding) {
                         render::announce(&mut page, &jvm.name, jvm.pid, &finding);
                     }
                 }
@@ -119,7 +129,7 @@ fn print_as_they_come(daemon: &Daemon, printed: &mut Printed, has_ended: &Atomic
 fn summarise(report: &Report, printed: &mut Printed) {
     let mut page = render::Page::default();
     for jvm in &report.jvms {
-        for finding in jvm.findings.iter().filter(|finding| finding.severity > Severity::Info) {
+        for finding in jvm.findings.iter().filter(|finding| is_worth_printing(finding)) {
             if printed.is_new(jvm.pid, finding) {
                 render::announce(&mut page, &jvm.name, jvm.pid, finding);
             }

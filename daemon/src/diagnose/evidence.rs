@@ -17,6 +17,7 @@ pub fn item(label: &str, lines: impl IntoIterator<Item = String>) -> Evidence {
 pub fn loader_with_state(loader: &Loader, now: Millis) -> String {
     let state = match (loader.stopped_at, loader.collected_at) {
         (_, Some(at)) => format!("collected {}", names::ago(at, now)),
+        (Some(at), None) if at == loader.born_at => "stopped before the agent first saw it".into(),
         (Some(at), None) => format!("stopped {}", names::ago(at, now)),
         (None, None) => "running".into(),
     };
@@ -28,6 +29,11 @@ pub fn call(did: &str, call: Option<&Call>) -> Vec<String> {
     let Some(call) = call else { return vec![format!("{did} before the agent started")] };
     let frames = call.stack.iter().take(FRAMES_SHOWN).map(|frame| format!("  at {}", names::frame(frame)));
     std::iter::once(format!("{did} on thread \"{}\"", call.thread)).chain(frames).collect()
+}
+
+/// A loader, and what it `did`.
+pub fn party(label: &str, loader: &Loader, did: &str, its_call: Option<&Call>, now: Millis) -> Evidence {
+    item(label, std::iter::once(loader_with_state(loader, now)).chain(call(did, its_call)))
 }
 
 pub fn place_of(call: Option<&Call>) -> String {

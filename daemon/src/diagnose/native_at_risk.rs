@@ -24,7 +24,8 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
         .filter(|library| !is_fresh_copy(jvm, library) && !has_conflict(library))
         .filter_map(|library| {
             let deployment = jvm.facts.ancestry(library.loader).find(|loader| loader.role == Role::Deployment)?;
-            Some(explain(library, jvm.owner(library)?, deployment, now))
+            let severity = if jvm.facts.health.heal.is_some() { Severity::Info } else { Severity::Warning };
+            Some(Finding { severity, ..explain(library, jvm.owner(library)?, deployment, now) })
         })
         .collect()
 }
@@ -38,9 +39,7 @@ pub fn is_fresh_copy(jvm: &Jvm, library: &Library) -> bool {
 
 fn explain(library: &Library, owner: &Loader, deployment: &Loader, now: Millis) -> Finding {
     let (name, file) = (names::loader(deployment), names::file_name(&library.path));
-    let state = evidence::loader_with_state(owner, now);
     Finding {
-        severity: Severity::Warning,
         summary: format!("{name} owns {file}, so its next deployment can fail to load it"),
         fix: format!(
             "The JVM gives a library to one loader at a time, and releases it only after it has collected that loader. \
@@ -53,7 +52,7 @@ fn explain(library: &Library, owner: &Loader, deployment: &Loader, now: Millis) 
         last_seen: timestamp(library.loaded_at),
         evidence: vec![
             item("library", [library.path.clone()]),
-            item("owner", std::iter::once(state).chain(evidence::call("loaded the library", library.call.as_ref()))),
+            evidence::party("owner", owner, "loaded the library", library.call.as_ref(), now),
         ],
         app: deployment.app.clone(),
         library: Some(library.path.clone()),

@@ -2,6 +2,7 @@
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Library, Loader, LoaderState, Party, Refusal, Role};
+use loaderwatch_protocol::natives::{Heal, HealMode};
 
 use super::evidence::{self, item};
 use super::verdict::{self, Judged};
@@ -18,25 +19,26 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
 }
 
 pub fn is_open(jvm: &Jvm, refusal: &Refusal, now: Millis) -> bool {
-    if refusal.overcome_at.is_some() {
-        return false;
-    }
-    let requester = current(jvm, &refusal.requester.loader, refusal.last_at);
+    refusal.overcome_at.is_none() && still_matters(jvm, &refusal.requester.loader, refusal.last_at, now)
+}
+
+/// Whether what went wrong for a loader at one time is still a problem.
+pub fn still_matters(jvm: &Jvm, loader: &Loader, at: Millis, now: Millis) -> bool {
+    let requester = current(jvm, loader, at);
     // A JVM's end stops everything, which cures nothing.
     if requester.state() == LoaderState::Running || requester.stopped_by_shutdown || jvm.status != Status::Running {
         return true;
     }
     // A deployment that fails to start is stopped at once, and stays a problem until one of its kind runs again.
-    let is_replacement = |loader: &Loader| {
-        loader.role == Role::Deployment && loader.app == requester.app && loader.born_at > refusal.last_at
-    };
+    let is_replacement =
+        |loader: &Loader| loader.role == Role::Deployment && loader.app == requester.app && loader.born_at > at;
     let is_replaced = jvm.facts.loaders.values().any(is_replacement);
-    let gone_at = requester.stopped_at.or(requester.collected_at).unwrap_or(now).max(refusal.last_at);
+    let gone_at = requester.stopped_at.or(requester.collected_at).unwrap_or(now).max(at);
     !is_replaced && now < gone_at + LINGER
 }
 
 /// The loader as it is now. One that is off the record has been collected.
-fn current(jvm: &Jvm, then: &Loader, at: Millis) -> Loader {
+pub fn current(jvm: &Jvm, then: &Loader, at: Millis) -> Loader {
     let mut loader =
         jvm.facts.loaders.get(&then.id).cloned().unwrap_or(Loader { collected_at: Some(at), ..then.clone() });
     loader.collected_at = then.collected_at.or(loader.collected_at);
@@ -93,12 +95,13 @@ fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
     let mut evidence = vec![item("library", [refusal.path.clone()])];
     evidence.extend(conflict.map(|conflict| {
         let did = if refusal.still_loading { "was loading the library" } else { "loaded the library" };
-        let state = evidence::loader_with_state(&conflict.owner, now);
-        item("owner", std::iter::once(state).chain(evidence::call(did, conflict.library.call.as_ref())))
+        evidence::party("owner", &conflict.owner, did, conflict.library.call.as_ref(), now)
     }));
-    let state = evidence::loader_with_state(&requester, now);
-    evidence.push(item("requester", std::iter::once(state).chain(evidence::call("was refused", Some(&refusal.call)))));
+    evidence.push(evidence::party("requester", &requester, "was refused", Some(&refusal.call), now));
     evidence.extend(conflict.into_iter().flat_map(Conflict::held_by));
+    let is_its_heal =
+        |heal: &&Heal| heal.by.is_none() && heal.path == refusal.path && heal.requester.loader.id == requester.id;
+    evidence.extend(jvm.facts.heals.values().find(is_its_heal).map(|heal| item("not healed", heal.obstacles.clone())));
     evidence.push(item("JVM says", [refusal.message.clone()]));
 
     let cause = conflict.map_or("another loader owns it".into(), Conflict::cause);
@@ -113,7 +116,7 @@ fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
     Finding {
         severity: Severity::Error,
         summary: format!("{} cannot load {}: {cause}", names::loader(&requester), names::file_name(&refusal.path)),
-        fix: conflict.map_or_else(unknown_owner, Conflict::fix),
+        fix: conflict.map_or_else(unknown_owner, |conflict| conflict.fix() + conflict.heal_hint(jvm.facts.health.heal)),
         fingerprint: format!(
             "{} {} {}",
             names::library_label(&refusal.path),
@@ -188,6 +191,22 @@ impl Conflict<'_> {
             Relation::Sibling => format!("another loader, {}, owns it", names::loader_with_generation(&self.owner)),
             Relation::Ancestor => format!("a loader above it, {owner}, has loaded it already"),
             Relation::Descendant => format!("a loader below it, {owner}, got there first"),
+        }
+    }
+
+    /// Names the option only where it would have worked.
+    fn heal_hint(&self, mode: Option<HealMode>) -> &'static str {
+        let is_free = self.is_released
+            || self.judged.as_ref().is_some_and(|judged| judged.verdict == Verdict::AwaitingCollection);
+        let is_unknown = self.owner.state() != LoaderState::Running && self.judged.is_none();
+        match mode {
+            _ if self.refusal.still_loading || self.relation == Relation::Ancestor => "",
+            Some(HealMode::Copy) => "",
+            None if is_free => " Or have the agent force that collection when it is needed, with heal=collect.",
+            None if is_unknown => {
+                " Or have the agent make such loads work: heal=collect if nothing holds the owner, heal=copy in any case."
+            }
+            _ => " Or have the agent give each loader a private copy, with heal=copy.",
         }
     }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
+use loaderwatch_protocol::folders::is_private_folder;
 use loaderwatch_protocol::socket::{current_user, is_administrator};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
@@ -39,9 +40,8 @@ pub fn private_folder(path: &Path) -> Result<()> {
         .mode(0o700)
         .create(path)
         .with_context(|| format!("cannot create {}", path.display()))?;
-    let folder = path.symlink_metadata()?;
     ensure!(
-        folder.is_dir() && folder.uid() == current_user() && folder.mode() & 0o077 == 0,
+        is_private_folder(path),
         "{} must be a folder of this user's that nobody else can enter. Remove it, or give another place with --socket",
         path.display()
     );

@@ -7,7 +7,7 @@ use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, width};
 use crate::names;
 use crate::report::{Finding, JvmReport, Report, Severity, Verdict, word};
 
-const LABEL_WIDTH: usize = 11;
+const LABEL_WIDTH: usize = 12;
 
 pub fn findings(report: &Report) -> Page {
     let mut page = Page::default();

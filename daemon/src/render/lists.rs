@@ -7,7 +7,7 @@ use loaderwatch_protocol::facts::{LoaderState, PartState};
 
 use super::findings::tally;
 use super::{DIM, PLAIN, Page, RED};
-use crate::report::{JvmReport, LibraryReport, Report, word};
+use crate::report::{JvmReport, LibraryReport, LibraryState, Report, word};
 use crate::timeline::Event;
 
 fn row<const N: usize>(cells: [&str; N]) -> Vec<String> {
@@ -39,7 +39,8 @@ pub fn libraries(report: &Report, all: bool) -> Page {
             let owner =
                 loaders.get(&library.loader).map(|owner| format!("{}, {}", owner.description, word(owner.state)));
             let place = library.stack.first().map_or("-", String::as_str);
-            row([&library.path, &word(library.state), owner.as_deref().unwrap_or("collected"), place])
+            let lingers = if library.mapped && library.state == LibraryState::Unloaded { ", still mapped" } else { "" };
+            row([&library.path, &(word(library.state) + lingers), owner.as_deref().unwrap_or("collected"), place])
         };
         let mut rows = vec![row(["LIBRARY", "STATE", "OWNER", "LOADED AT"])];
         rows.extend(jvm.libraries.iter().filter(|library| all || !library.jdk).map(describe));
@@ -61,7 +62,8 @@ pub fn events(events: &[Event]) -> Page {
         let time = event.at.map(|at| at.to_zoned(zone.clone()).strftime("%F %T%.3f").to_string());
         page.text(DIM, &format!("{:23}  ", time.as_deref().unwrap_or("earlier")))
             .text(PLAIN, &format!("{}  ", event.jvm));
-        let is_bad = matches!(event.kind.as_str(), "native_conflict" | "jvm_lost");
+        let is_bad =
+            matches!(event.kind.as_str(), "native_conflict" | "library_failed" | "method_unbound" | "jvm_lost");
         page.text(if is_bad { RED } else { PLAIN }, &format!("{:16}  ", event.kind)).line(PLAIN, &event.text);
     }
     page

@@ -52,6 +52,9 @@ pub fn serve(daemon: &Daemon, stream: &Stream, mut reader: Reader<&Stream>, peer
         Ask::Report | Ask::Events { .. } => Request::CatchUp,
     };
     let stale = client.ask_all(&jvms, request, |key, answer| client.show_progress(key, answer))?;
+    if let Ask::Check { .. } = query.ask {
+        client.await_fallbacks(&jvms)?;
+    }
     match query.ask {
         Ask::Report | Ask::Check { .. } => client.report(&jvms, stale)?,
         Ask::Events { follow: false, classes } => client.events(&jvms, classes)?,
@@ -76,6 +79,16 @@ impl Client<'_> {
 
     fn send_events(&self, events: &[Event]) -> io::Result<()> {
         events.chunks(EVENTS_PER_REPLY).try_for_each(|events| self.send(&Reply::Events(events.to_vec())))
+    }
+
+    /// A load that has only just failed may yet be followed by one that works.
+    fn await_fallbacks(&self, jvms: &[JvmKey]) -> io::Result<()> {
+        let ripe_at = jvms.iter().filter_map(|key| diagnose::ripe_at(self.daemon.hub().model.jvms.get(key)?)).max();
+        if let Some(wait) = ripe_at.and_then(|at| at.checked_sub(now())) {
+            std::thread::sleep(Duration::from_millis(wait.min(diagnose::FALLBACK_TIME)));
+            self.ask_all(jvms, Request::CatchUp, |_, _| Ok(()))?;
+        }
+        Ok(())
     }
 
     fn show_progress(&self, key: JvmKey, answer: FromAgent) -> io::Result<()> {

@@ -78,6 +78,9 @@ public final class LeakHost {
             case "fill-heap":
                 HeapFiller.leaveFree(number(words) * 1024L);
                 return "ok";
+            case "batches":
+                Batches.start(number(words));
+                return "ok";
             case "threads":
                 BusyThread.startMany(number(words));
                 return "ok";

@@ -2,8 +2,10 @@ package host;
 
 import java.io.BufferedReader;
 import java.io.File;
+import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
+import java.lang.management.ManagementFactory;
 import java.lang.ref.PhantomReference;
 import java.lang.ref.Reference;
 import java.lang.ref.ReferenceQueue;
@@ -56,9 +58,19 @@ public final class NativeHost {
 
     private static Object execute(String[] words) throws Exception {
         switch (words[0]) {
-            case "open": // NAME JAR [PARENT]
+            case "open": // NAME JARS [PARENT]
                 ClassLoader parent = words.length > 3 ? LOADERS.get(words[3]) : NativeHost.class.getClassLoader();
-                LOADERS.put(words[1], new URLClassLoader(new URL[] {new File(words[2]).toURI().toURL()}, parent));
+                LOADERS.put(words[1], new URLClassLoader(urls(words[2]), parent));
+                return null;
+            case "open-child-first": // NAME JARS PARENT
+                LOADERS.put(words[1], new ChildFirstLoader(urls(words[2]), LOADERS.get(words[3])));
+                return null;
+            case "together": // THREADS JARS LIBRARY
+                return Crowd.load(Integer.parseInt(words[1]), urls(words[2]), words[3]);
+            case "collections":
+                return ManagementFactory.getGarbageCollectorMXBeans().stream().mapToLong(collector -> collector.getCollectionCount()).sum();
+            case "forget":
+                LOADERS.remove(words[1]);
                 return null;
             case "call": // NAME CLASS METHOD ARGUMENT
                 return LOADERS.get(words[1]).loadClass(words[2]).getMethod(words[3], String.class).invoke(null, words[4]);
@@ -93,6 +105,15 @@ public final class NativeHost {
             default:
                 throw new IllegalArgumentException(words[0]);
         }
+    }
+
+    private static URL[] urls(String jars) throws IOException {
+        String[] paths = jars.split(File.pathSeparator);
+        URL[] urls = new URL[paths.length];
+        for (int i = 0; i < paths.length; i++) {
+            urls[i] = new File(paths[i]).toURI().toURL();
+        }
+        return urls;
     }
 
     /** Collects until every dropped loader is gone, or gives up. */

@@ -5,6 +5,7 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
+import java.nio.file.StandardCopyOption;
 import java.util.function.Supplier;
 
 /** The ways in which applications load a native library. */
@@ -47,6 +48,36 @@ public final class Plugin {
         } catch (UnsatisfiedLinkError refused) {
             Path copy = Paths.get(path + System.nanoTime());
             return load(Files.copy(Paths.get(path), copy).toString());
+        }
+    }
+
+    /** Loads a copy under a temporary name, and deletes it at once. */
+    public static int unpack(String path) throws Exception {
+        Path copy = Files.createTempFile("unpacked", ".bin");
+        try {
+            return load(Files.copy(Paths.get(path), copy, StandardCopyOption.REPLACE_EXISTING).toString());
+        } finally {
+            Files.delete(copy);
+        }
+    }
+
+    public static int findOrUnpack(String path) throws Exception {
+        try {
+            return loadLibrary("installed");
+        } catch (UnsatisfiedLinkError absent) {
+            return unpack(path);
+        }
+    }
+
+    public static int call(String unused) {
+        return answer();
+    }
+
+    public static int callOrLoad(String path) {
+        try {
+            return answer();
+        } catch (UnsatisfiedLinkError unbound) {
+            return load(path);
         }
     }
 

@@ -1,0 +1,164 @@
+//! Keeps the record of refused and failed loads, of unbound native methods, and of heals.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use loaderwatch_protocol::facts::{Library, LoaderId, LoaderState, Party, Refusal};
+use loaderwatch_protocol::natives::{Failure, FoundFile, Heal, HealMode, Unbound};
+use loaderwatch_protocol::{Millis, now};
+
+use super::records::{fold, party};
+use super::{MESSAGE_PAUSE, Observer};
+use crate::capture::libraries::{self, Owned};
+use crate::capture::link_errors::{LinkError, Thrower};
+use crate::files;
+use crate::heal::Attempt;
+use crate::link_messages::{self, Message};
+
+/// A constructor that has not finished by then has died, of a stack overflow for instance.
+const MESSAGE_LIMIT: Millis = 5_000;
+/// A thorough round waits this long for a constructor that is under way.
+const THOROUGH_WAIT: Duration = Duration::from_millis(20);
+
+impl Observer<'_> {
+    /// Records the errors that have their messages by now, and lets go of them.
+    pub(super) fn read_link_errors(&mut self, thorough: bool) {
+        let tries = if thorough { THOROUGH_WAIT.div_duration_f32(MESSAGE_PAUSE) as u32 } else { 0 };
+        for tried in 0..=tries {
+            if self.unread_errors.is_empty() {
+                return;
+            }
+            if tried > 0 {
+                std::thread::sleep(MESSAGE_PAUSE);
+            }
+            for error in std::mem::take(&mut self.unread_errors) {
+                match self.jvm.text_at(error.error.get(), "Throwable#detailMessage") {
+                    Some(message) => drop(self.record(error, message)),
+                    None if now() < error.at + MESSAGE_LIMIT => self.unread_errors.push(error),
+                    None => {}
+                }
+            }
+        }
+    }
+
+    fn party(&self, id: LoaderId, at: Millis) -> Option<Party> {
+        self.agent.outbox.edit(|ledger| party(ledger.facts(), self.loaders.canonical(id), at))
+    }
+
+    /// An owner that was seen in this state. A stop is news to us, and worth an examination.
+    fn owner(&mut self, id: LoaderId, state: LoaderState, at: Millis) -> Option<Party> {
+        if state == LoaderState::Stopped {
+            let id = self.loaders.canonical(id);
+            self.agent.outbox.edit(|ledger| self.loaders.stop(ledger, id, at, false));
+        }
+        let mut owner = self.party(id, at)?;
+        owner.loader.stopped_at = owner.loader.stopped_at.or((state == LoaderState::Stopped).then_some(at));
+        owner.loader.collected_at = (state == LoaderState::Collected).then_some(at);
+        Some(owner)
+    }
+
+    fn record(&mut self, LinkError { error, requester, call, at, thrower }: LinkError, message: String) -> Option<()> {
+        drop(error);
+        let requester = self.party(requester, at)?;
+        match (thrower, link_messages::parse(&message)) {
+            (Thrower::Jdk { owners, .. }, Message::Refused { path, still_loading }) => {
+                let refusal = Refusal {
+                    path: path.into(),
+                    message: message.clone(),
+                    requester,
+                    call,
+                    still_loading,
+                    ..Refusal::default()
+                };
+                self.record_refusal(refusal, &owners, at);
+            }
+            (Thrower::Jdk { file, .. }, _) => {
+                self.record_failure(Failure { message, requester, call, ..Failure::default() }, file, at)?
+            }
+            // Native code can throw this error too, with a message of its own.
+            (Thrower::NativeMethod(unbound, overloaded), _)
+                if message.contains(&format!("{}.{}(", unbound.class, unbound.method)) =>
+            {
+                self.record_unbound(Unbound { requester, call, ..*unbound }, overloaded, at);
+            }
+            (Thrower::NativeMethod(..), _) => {}
+        }
+        Some(())
+    }
+
+    fn record_refusal(&mut self, mut refusal: Refusal, owners: &[(Arc<Owned>, LoaderState)], at: Millis) {
+        if let Some((owned, state)) = owners.iter().find(|(owned, _)| owned.path() == refusal.path) {
+            let owner = self.owner(owned.library().loader, *state, at);
+            refusal.owner = owner.map(|owner| (owner.clone(), Library { loader: owner.loader.id, ..owned.library() }));
+            self.has_stopped_owner |= *state == LoaderState::Stopped;
+        }
+        let kind = |refusal: &Refusal| {
+            let owner = refusal.owner.as_ref().map(|(owner, _)| &owner.loader);
+            let owner = owner.map(|owner| (owner.lineage(), owner.state() == LoaderState::Running));
+            (refusal.path.clone(), refusal.requester.loader.lineage(), owner, refusal.still_loading)
+        };
+        self.agent.outbox.edit(|ledger| fold(ledger, refusal, at, kind, |_, _| {}));
+    }
+
+    fn record_failure(&mut self, mut failure: Failure, file: Option<(String, FoundFile)>, at: Millis) -> Option<()> {
+        let parent = |path: &str| {
+            Path::new(path)
+                .parent()
+                .filter(|parent| parent.is_absolute())
+                .map(|parent| parent.to_string_lossy().into_owned())
+        };
+        let folders: Vec<String> = match (file, link_messages::parse(&failure.message)) {
+            (Some((path, file)), _) => {
+                failure.missing = link_messages::missing_dependency(&failure.message, &path).map(Into::into);
+                let folders = parent(&path).into_iter().chain(libraries::search_path(self.jvm));
+                (failure.wanted, failure.file) = (path, Some(file));
+                folders.filter(|_| failure.missing.is_some()).collect()
+            }
+            (None, Message::NotOnPath(name)) => {
+                failure.wanted = libloading::library_filename(name).to_string_lossy().into_owned();
+                libraries::search_path(self.jvm)
+            }
+            (None, Message::NoFile(path)) => {
+                failure.wanted = path.into();
+                parent(path).into_iter().collect()
+            }
+            (None, _) => return None,
+        };
+        let sought = failure.missing.clone().unwrap_or(failure.wanted.clone());
+        let kind =
+            |failure: &Failure| (failure.wanted.clone(), failure.requester.loader.lineage(), failure.message.clone());
+        let inherit = |failure: &mut Failure, earlier: &Failure| failure.folders.clone_from(&earlier.folders);
+        let (id, count) = self.agent.outbox.edit(|ledger| fold(ledger, failure, at, kind, inherit));
+        if count.is_power_of_two() {
+            self.files.run(move |agent| files::look_for(agent, id, &sought, folders));
+        }
+        Some(())
+    }
+
+    fn record_unbound(&mut self, unbound: Unbound, overloaded: String, at: Millis) {
+        let symbols = [unbound.symbol.clone(), overloaded];
+        let kind = |unbound: &Unbound| (unbound.symbol.clone(), unbound.requester.loader.lineage());
+        let mut is_new_loader = false;
+        let inherit = |unbound: &mut Unbound, earlier: &Unbound| {
+            is_new_loader = unbound.requester.loader.id != earlier.requester.loader.id;
+            unbound.exported_by.clone_from(&earlier.exported_by);
+        };
+        let (id, count) = self.agent.outbox.edit(|ledger| fold(ledger, unbound, at, kind, inherit));
+        if is_new_loader || count.is_power_of_two() {
+            self.files.run(move |agent| files::find_exporters(agent, id, &symbols));
+        }
+    }
+
+    pub(super) fn record_heal(
+        &mut self,
+        Attempt { heal, requester, owner: (owner, state), at }: Attempt,
+    ) -> Option<()> {
+        let heal = Heal { requester: self.party(requester, at)?, owner: self.owner(owner, state, at), ..heal };
+        // A copy must not hide what holds a stopped owner.
+        self.has_stopped_owner |= state == LoaderState::Stopped && heal.by == Some(HealMode::Copy);
+        let kind = |heal: &Heal| (heal.path.clone(), heal.requester.loader.lineage(), heal.by);
+        self.agent.outbox.edit(|ledger| fold(ledger, heal, at, kind, |_, _| {}));
+        Some(())
+    }
+}

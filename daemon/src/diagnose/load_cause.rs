@@ -1,0 +1,184 @@
+//! The cause behind the JVM's message for a failed load.
+
+use std::path::Path;
+
+use loaderwatch_protocol::natives::{Failure, FoundFile};
+
+use super::evidence::item;
+use crate::model::Jvm;
+use crate::names;
+use crate::report::Evidence;
+
+pub struct Cause {
+    pub id: &'static str,
+    pub summary: String,
+    pub fix: String,
+    pub evidence: Vec<Evidence>,
+}
+
+fn cause(id: &'static str, summary: impl Into<String>, fix: impl Into<String>) -> Cause {
+    Cause { id, summary: summary.into(), fix: fix.into(), evidence: Vec::new() }
+}
+
+pub fn of(jvm: &Jvm, failure: &Failure) -> Cause {
+    let Some(file) = &failure.file else { return not_found(failure) };
+    let known = unusable(jvm, failure, file).or_else(|| dependency(failure)).or_else(|| symbol(&failure.message));
+    known.unwrap_or_else(|| match failure.message.split_once("unsupported JNI version") {
+        Some(_) => cause("jni_version", "its JNI_OnLoad failed, or wants a later JVM", "JNI_OnLoad returned an error or a JNI version that this JVM lacks. Check that the library and its jar are of one version, and made for this JDK."),
+        None => cause("rejected", "the system rejected the file", "The JVM's message above has the system's reason. `ldd -r` on the file shows what it lacks."),
+    })
+}
+
+fn near_match(failure: &Failure, exactly: Option<&str>) -> Option<String> {
+    let paths = failure
+        .folders
+        .iter()
+        .flat_map(|folder| folder.near_matches.iter().map(|name| Path::new(&folder.path).join(name)));
+    paths.map(|path| path.display().to_string()).find(|path| exactly.is_none_or(|name| names::file_name(path) == name))
+}
+
+fn folder_of(path: &str) -> String {
+    Path::new(path).parent().unwrap_or(Path::new(".")).display().to_string()
+}
+
+fn not_found(failure: &Failure) -> Cause {
+    let name = names::file_name(&failure.wanted);
+    let is_search = failure.message.starts_with("no ");
+    let (exact, near) = (near_match(failure, Some(name)), near_match(failure, None));
+    let where_to = if is_search {
+        format!(
+            "put {name} in one of these folders, or add its folder to -Djava.library.path on the command line. Setting that property while the JVM runs has no effect"
+        )
+    } else {
+        "put the file there, or correct the path".into()
+    };
+    let is_spelled_out =
+        is_search && (name.matches(".so").count() > 1 || (name.starts_with("liblib") && near.is_some()));
+    let fix = match (exact, &near) {
+        _ if failure.message.starts_with("Expecting an absolute") => {
+            return cause(
+                "bad_name",
+                "System.load takes only an absolute path",
+                "Pass the absolute path, or use System.loadLibrary with the library's bare name.",
+            );
+        }
+        _ if failure.message.starts_with("Directory separator") => {
+            return cause("bad_name", "System.loadLibrary takes a name, not a path", "Use System.load for a path.");
+        }
+        _ if is_spelled_out => {
+            "Pass System.loadLibrary the bare name: it adds \"lib\" and the extension itself.".into()
+        }
+        (Some(path), _) if is_search => {
+            format!("It is in {}. Add that folder to -Djava.library.path on the command line.", folder_of(&path))
+        }
+        (_, Some(path)) => format!(
+            "{path} is close, but the JVM wants exactly {name}. If that is another version, use the jar that belongs to it. Otherwise {where_to}."
+        ),
+        _ => format!("Install the library, and {where_to}."),
+    };
+    cause(
+        "not_found",
+        if is_search { "it is in none of the folders that the JVM searches" } else { "there is no such file" },
+        fix,
+    )
+}
+
+fn unusable(jvm: &Jvm, failure: &Failure, file: &FoundFile) -> Option<Cause> {
+    let own = machine_name(&jvm.hello.machine);
+    if let Some(why) = &file.unreadable {
+        return Some(cause(
+            "unreadable",
+            format!("the JVM cannot read it: {why}"),
+            "Let the user that the JVM runs as read the file.",
+        ));
+    }
+    let Some(built_for) = built_for(&file.header) else {
+        let what = if file.header.is_empty() { "the file is empty" } else { "the file is not a shared library" };
+        return Some(cause(
+            "not_a_library",
+            what,
+            "Get the file again. A failed download, a Git LFS pointer and a build's text filtering all leave such a file.",
+        ));
+    };
+    if built_for != own {
+        return Some(Cause {
+            evidence: vec![item("built for", [built_for.clone()]), item("JVM is", [own.clone()])],
+            ..cause(
+                "wrong_architecture",
+                format!("it is built for {built_for}, and this JVM is {own}"),
+                format!("Use the build of the library for {own}, or a JVM for {built_for}."),
+            )
+        });
+    }
+    let (mount, temp) = (file.noexec_mount.as_ref()?, &jvm.hello.temp_dir);
+    let fix = match Path::new(&failure.wanted).starts_with(temp) {
+        true => format!(
+            "The library was unpacked into java.io.tmpdir, {temp}. Point -Djava.io.tmpdir, or the library's own property for that, at a folder on a mount without noexec."
+        ),
+        false => format!("Move the library off {mount}, or mount that without noexec."),
+    };
+    let evidence = vec![item("mount", [format!("{mount}, noexec")]), item("temp folder", [temp.clone()])];
+    Some(Cause { evidence, ..cause("noexec", format!("it is on {mount}, which is mounted noexec"), fix) })
+}
+
+fn dependency(failure: &Failure) -> Option<Cause> {
+    let missing = failure.missing.as_ref()?;
+    let fix = match (near_match(failure, Some(missing)), near_match(failure, None)) {
+        (Some(path), _) => format!(
+            "It is in {0}, but the system, which loads dependencies, does not look at java.library.path. Add {0} to LD_LIBRARY_PATH, or call System.load(\"{path}\") first.",
+            folder_of(&path)
+        ),
+        (None, Some(path)) => format!("Install {missing}. {path} is close, but another version."),
+        (None, None) => format!(
+            "Install the package that has {missing}, or add its folder to LD_LIBRARY_PATH. `ldd` on the library lists all that it needs."
+        ),
+    };
+    Some(cause("missing_dependency", format!("it needs {missing}, which the system cannot find"), fix))
+}
+
+fn symbol(message: &str) -> Option<Cause> {
+    if let Some((before, after)) = message.split_once(": version `") {
+        let (provider, version) = (before.rsplit(": ").next()?, after.split('\'').next()?);
+        let fix = format!(
+            "The library was built against a later {}. Upgrade that, or use a build for this system.",
+            names::file_name(provider)
+        );
+        return Some(cause("symbol_version", format!("it needs {version}, which {provider} lacks"), fix));
+    }
+    let glibc = message.split_once("undefined symbol: ").map(|(_, symbol)| symbol);
+    let symbol = glibc.or_else(|| message.split_once(": symbol not found")?.0.rsplit(": ").next())?;
+    let fix = "One of its dependencies is another version than it was built against, or is not linked at all. `ldd -r` on the library shows which.";
+    Some(cause("undefined_symbol", format!("it needs the symbol {symbol}, which no loaded library has"), fix))
+}
+
+/// ELF's numbers for machines, with Rust's names and the usual ones.
+const MACHINES: &[(u16, &str, &str)] = &[
+    (3, "x86", "32-bit x86"),
+    (8, "mips64", "MIPS"),
+    (21, "powerpc64", "ppc64"),
+    (22, "s390x", "s390x"),
+    (40, "arm", "32-bit ARM"),
+    (62, "x86_64", "x86-64"),
+    (183, "aarch64", "aarch64 (ARM64)"),
+    (243, "riscv64", "RISC-V"),
+    (258, "loongarch64", "LoongArch"),
+];
+
+fn machine_name(rust_name: &str) -> String {
+    MACHINES.iter().find(|(_, rust, _)| *rust == rust_name).map_or(rust_name, |(.., name)| name).into()
+}
+
+/// `None` for a file that is no library on any system.
+fn built_for(header: &[u8]) -> Option<String> {
+    match header {
+        [0x7f, b'E', b'L', b'F', _, order, ..] => {
+            let bytes = header.get(18..20)?.try_into().ok()?;
+            let number = if *order == 2 { u16::from_be_bytes(bytes) } else { u16::from_le_bytes(bytes) };
+            let known = MACHINES.iter().find(|(own, ..)| *own == number);
+            Some(known.map_or_else(|| format!("ELF machine {number}"), |(.., name)| name.to_string()))
+        }
+        [b'M', b'Z', ..] => Some("Windows".into()),
+        [0xcf | 0xce, 0xfa, 0xed, 0xfe, ..] | [0xca, 0xfe, 0xba, 0xbe, ..] => Some("macOS".into()),
+        _ => None,
+    }
+}

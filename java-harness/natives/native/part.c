@@ -1,0 +1,2 @@
+/* A library that another depends on. */
+int part_answer = 42;
