@@ -1,0 +1,7 @@
+package format;
+
+public interface Formatter {
+    String format(Object value);
+
+    String describe();
+}

@@ -1,0 +1,11 @@
+package logging;
+
+public final class Logger {
+    public String name() {
+        return "root";
+    }
+
+    public boolean isVerbose() {
+        return false;
+    }
+}

@@ -1,0 +1,9 @@
+package text;
+
+/** Not constants, which the compiler would copy into their users. */
+public final class Limits {
+    public static int maxWidth = 80;
+    public static int maxLines = 24;
+
+    private Limits() {}
+}

@@ -1,0 +1,5 @@
+package format;
+
+public interface Formatter {
+    String format(Object value);
+}

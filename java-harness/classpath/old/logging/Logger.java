@@ -1,0 +1,7 @@
+package logging;
+
+public final class Logger {
+    public String name() {
+        return "root";
+    }
+}
