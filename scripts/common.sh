@@ -20,5 +20,6 @@ find_jdk() {
         javac=$(command -v javac) || fail "no JDK was found. Install one, or set JAVA_HOME"
         JAVA_HOME=$(dirname "$(dirname "$(readlink -f "$javac")")")
     fi
+    JAVA_HOME=$(cd "$JAVA_HOME" && pwd)
     export JAVA_HOME
 }

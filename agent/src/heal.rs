@@ -8,6 +8,7 @@ mod collect;
 mod copies;
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Instant;
@@ -22,15 +23,16 @@ use crate::capture::{calls, loaders};
 use crate::jvm::{Jvm, Local, Ref};
 use crate::lifecycle::Agent;
 use crate::queue::{Event, Queue};
-use crate::{faults, link_messages};
+use crate::{faults, link_messages, platform};
 
 static MODE: AtomicU8 = AtomicU8::new(0);
 
+// Neither has a destructor, whose registration would wait for any `dlopen` in the process. Both are empty between loads.
 thread_local! {
     /// The file name of the library that this thread has begun to load.
-    static BEGUN: RefCell<Option<String>> = const { RefCell::new(None) };
+    static BEGUN: RefCell<ManuallyDrop<Option<String>>> = const { RefCell::new(ManuallyDrop::new(None)) };
     /// It counts once the load has shown that it worked.
-    static UNDER_WAY: RefCell<Option<Attempt>> = const { RefCell::new(None) };
+    static UNDER_WAY: RefCell<ManuallyDrop<Option<Attempt>>> = const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
 pub struct Attempt {
@@ -55,18 +57,18 @@ pub fn set_mode(mode: HealMode) {
 }
 
 pub fn begin_load(file_name: Option<String>) {
-    let _ = BEGUN.try_with(|begun| begun.replace(file_name));
+    BEGUN.with_borrow_mut(|begun| **begun = file_name);
 }
 
 pub fn has_begun_load() -> bool {
-    BEGUN.try_with(|begun| begun.borrow().is_some()).unwrap_or(false)
+    BEGUN.with_borrow(|begun| begun.is_some())
 }
 
 pub fn before_check(jvm: Jvm, agent: &Agent, file: Ref) -> Option<()> {
     let given = jvm.text_at(file, "File#path")?;
     // Another agent's class transformer can look at files in between.
     BEGUN.with_borrow_mut(|begun| begun.take_if(|name| Path::new(&given).ends_with(name)))?;
-    UNDER_WAY.take();
+    take_attempt();
     faults::site("heal");
     let path = std::fs::canonicalize(given).ok()?.into_os_string().into_string().ok()?;
     let (call, caller) = calls::current(jvm);
@@ -106,7 +108,7 @@ pub fn before_check(jvm: Jvm, agent: &Agent, file: Ref) -> Option<()> {
     (heal.call, heal.took_ms) = (requester.call, start.elapsed().as_secs_f64() * 1000.0);
     let attempt = Attempt { heal, requester: requester.id, owner, at };
     match attempt.heal.by {
-        Some(_) => UNDER_WAY.set(Some(attempt)),
+        Some(_) => UNDER_WAY.with_borrow_mut(|under_way| **under_way = Some(attempt)),
         None => drop(agent.queue.send(Event::Heal(Box::new(attempt)))),
     }
     Some(())
@@ -114,13 +116,18 @@ pub fn before_check(jvm: Jvm, agent: &Agent, file: Ref) -> Option<()> {
 
 /// The attempt that the load which begins now will decide.
 pub fn take_attempt() -> Option<Attempt> {
-    UNDER_WAY.try_with(RefCell::take).ok()?
+    UNDER_WAY.with_borrow_mut(|under_way| under_way.take())
 }
 
-/// `path` is the file that was loaded, or not.
-pub fn after_load(jvm: Jvm, queue: &Queue, attempt: Option<Attempt>, path: &str, is_loaded: bool) {
+pub fn after_load(jvm: Jvm, queue: &Queue, attempt: Option<Attempt>, owned: &Owned, is_loaded: bool) {
+    let path = owned.path();
     copies::unclaim(path);
     let Some(mut attempt) = attempt else { return };
+    // We cannot know that a library does this if it was loaded before the agent, or is still loading. Those methods
+    // now lead into this one, which must therefore outlive its loader.
+    if owned.binds_other_loaders() {
+        platform::keep_mapped(path);
+    }
     if !is_loaded && attempt.heal.by.take() == Some(HealMode::Copy) {
         attempt.heal.obstacles.push("the copy did not load".into());
         jvm.replace_exception_by_link_error(&link_messages::refusal(&attempt.heal.path));

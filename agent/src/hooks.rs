@@ -10,10 +10,12 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use jni::sys::{JNIEnv, jobject};
 
-use crate::capture::{libraries, link_errors};
-use crate::jvm::{Jvm, KnownClass, MethodId, Ref, Result};
+use crate::capture::{class_errors, libraries, link_errors};
+use crate::jvm::{Jvm, KnownClass, Listener, Method, MethodId, Ref, Result};
+use crate::leaks::canary;
 use crate::lifecycle::agent;
-use crate::parts::Part;
+use crate::parts::{self, Part};
+use crate::queue::Queue;
 use crate::{faults, heal};
 
 const THROWABLE: &CStr = c"java/lang/Throwable";
@@ -22,7 +24,16 @@ const LIBRARY_CLASSES: [&CStr; 2] = [c"java/lang/ClassLoader$NativeLibrary", c"j
 const CLASS_LOADER: &CStr = c"java/lang/ClassLoader";
 const FILE_SYSTEM: &CStr = c"java/io/UnixFileSystem";
 
-static UNSATISFIED_LINK_ERROR: OnceLock<KnownClass> = OnceLock::new();
+struct Watched {
+    runtime: KnownClass,
+    cast: KnownClass,
+    not_found: KnownClass,
+    error: KnownClass,
+    unsatisfied_link: KnownClass,
+    linkage: KnownClass,
+}
+
+static WATCHED: OnceLock<Watched> = OnceLock::new();
 
 struct Hook {
     part: Part,
@@ -35,6 +46,10 @@ struct Hook {
 }
 
 impl Hook {
+    fn fits(&self, method: &Method) -> bool {
+        (self.method, self.descriptor, self.is_static) == (&method.name, &method.descriptor, method.is_static)
+    }
+
     /// The first original stays. Another agent may later bind a wrapper of its own that calls ours, and taking that for
     /// the original would loop.
     fn around(&self, original: *mut c_void) -> Option<*mut c_void> {
@@ -123,30 +138,90 @@ static HOOKS: &[Hook] = &[
         fn(this: jobject, file: jobject) -> i32, file_attributes(file)),
 ];
 
-/// Has the hooked methods bound afresh. The `NativeMethodBind` event must be on.
-pub fn install(jvm: Jvm) {
-    Part::Errors.run(|| {
-        let _ = UNSATISFIED_LINK_ERROR.set(find(jvm, c"java/lang/UnsatisfiedLinkError")?);
-        jvm.rebind_natives(&find(jvm, THROWABLE)?)
-    });
-    Part::Natives.run(|| {
-        let class = LIBRARY_CLASSES.iter().find_map(|name| jvm.boot_class(name));
-        jvm.rebind_natives(&class.ok_or("this JVM does not keep native libraries where HotSpot does")?)
-    });
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moment {
+    /// No application thread runs yet.
+    Start,
+    Attach,
 }
 
-pub fn install_heal(jvm: Jvm) {
-    Part::Natives.run(|| {
-        jvm.rebind_natives(&find(jvm, FILE_SYSTEM)?)?;
-        if let Some(class) = jvm.boot_class(NEW) {
-            return jvm.rebind_natives(&class);
-        }
-        let wrap = |original| {
-            HOOKS.iter().find(|hook| hook.class == CLASS_LOADER && hook.method == FIND_BUILTIN)?.around(original)
-        };
-        // SAFETY: that row's wrapper has this method's signature.
-        unsafe { jvm.wrap_find_builtin(&find(jvm, CLASS_LOADER)?, wrap) }
+/// Has the hooked methods bound to their wrappers. The `NativeMethodBind` event must be on, for those that are not
+/// bound yet.
+pub fn install(jvm: Jvm, moment: Moment) {
+    Part::Errors.run(|| {
+        let _ = WATCHED.set(Watched {
+            runtime: find(jvm, c"java/lang/RuntimeException")?,
+            cast: find(jvm, c"java/lang/ClassCastException")?,
+            not_found: find(jvm, c"java/lang/ClassNotFoundException")?,
+            error: find(jvm, c"java/lang/Error")?,
+            unsatisfied_link: find(jvm, c"java/lang/UnsatisfiedLinkError")?,
+            linkage: find(jvm, c"java/lang/LinkageError")?,
+        });
+        Ok(())
     });
+    Part::Natives.run(|| {
+        LIBRARY_CLASSES
+            .iter()
+            .find_map(|name| jvm.boot_class(name))
+            .ok_or_else(|| "this JVM does not keep native libraries where HotSpot does".into())
+    });
+    match moment {
+        Moment::Start => rebind(jvm, Moment::Start),
+        // From JDK 17, registering a method of the JDK prints a warning unless the JDK's own code is the caller.
+        Moment::Attach
+            if canary::has_room(jvm)
+                .and_then(|_| jvm.call_back_from_jdk::<Rebinder>(canary::CLASS, canary::CLASS_FILE))
+                .is_ok() => {}
+        Moment::Attach => rebind(jvm, Moment::Attach),
+    }
+}
+
+struct Rebinder;
+
+impl Listener for Rebinder {
+    fn class_load(jvm: Jvm, class: Ref) {
+        if parts::catch(|| Ok(jvm.class_name(class).as_deref() == Some(canary::CLASS))) == Ok(true) {
+            rebind(jvm, Moment::Attach);
+        }
+    }
+}
+
+fn rebind(jvm: Jvm, moment: Moment) {
+    let mut unregistered = Vec::new();
+    for hook in HOOKS.iter().filter(|hook| is_wanted(hook.method)) {
+        if unregistered.contains(&hook.class) {
+            continue;
+        }
+        hook.part.run(|| {
+            let Some(class) = jvm.boot_class(hook.class).filter(|class| jvm.is_prepared(class.get())) else {
+                return Ok(());
+            };
+            // Unregistering crashes a thread that is just entering the method, and loses most of `ClassLoader`'s for good.
+            if moment == Moment::Start && hook.class != CLASS_LOADER {
+                unregistered.push(hook.class);
+                return jvm.rebind_natives(&class);
+            }
+            let methods = jvm.methods(class.get())?;
+            let named = || methods.iter().filter(|method| method.is_native && method.name == hook.method);
+            if let Some(method) =
+                named().find(|method| HOOKS.iter().all(|other| other.class != hook.class || !other.fits(method)))
+            {
+                return Err(unknown_form(method));
+            }
+            // SAFETY: the row's wrapper has the signature of the method that it fits.
+            named()
+                .find(|method| hook.fits(method))
+                .map_or(Ok(()), |method| unsafe { jvm.wrap_native(&class, method, |original| hook.around(original)) })
+        });
+    }
+}
+
+fn is_wanted(method: &str) -> bool {
+    heal::mode().is_some() || ![FIND_BUILTIN, FILE_ATTRIBUTES].contains(&method)
+}
+
+fn unknown_form(method: &Method) -> String {
+    format!("this JDK has an unknown form of {}: {}", method.name, method.descriptor)
 }
 
 fn find(jvm: Jvm, class: &CStr) -> Result<KnownClass> {
@@ -156,7 +231,7 @@ fn find(jvm: Jvm, class: &CStr) -> Result<KnownClass> {
 /// The wrapper to bind in place of `original`, if the method is one of ours.
 pub fn wrapper_for(jvm: Jvm, id: MethodId, original: *mut c_void) -> Option<*mut c_void> {
     let name = jvm.method_name(id)?;
-    (heal::mode().is_some() || ![FIND_BUILTIN, FILE_ATTRIBUTES].contains(&name.as_str())).then_some(())?;
+    is_wanted(&name).then_some(())?;
     let mut hooks = HOOKS.iter().filter(|hook| hook.method == name).peekable();
     hooks.peek()?;
     let class = jvm.declaring_class(id).filter(|class| jvm.loader_of(class.get()).is_none())?;
@@ -165,23 +240,42 @@ pub fn wrapper_for(jvm: Jvm, id: MethodId, original: *mut c_void) -> Option<*mut
     let mut hooks = hooks.filter(|hook| hook.class.to_bytes() == class_name).peekable();
     hooks.peek()?.part.run(|| -> Result<_> {
         let method = jvm.method(id).ok_or("a method's descriptor could not be read")?;
-        let hook = hooks
-            .find(|hook| hook.descriptor == method.descriptor && hook.is_static == method.is_static)
-            .ok_or_else(|| format!("this JDK has an unknown form of {name}: {}", method.descriptor))?;
+        let hook = hooks.find(|hook| hook.fits(&method)).ok_or_else(|| unknown_form(&method))?;
         Ok(hook.around(original))
     })?
 }
 
 fn fill_in_stack_trace<T>(jvm: Jvm, throwable: Option<Ref>, original: impl FnOnce() -> T) -> T {
-    // Before the original, no exception is pending, so an unrelated throwable pays for one JNI call only.
-    if let (Some(throwable), Some(class)) = (throwable, UNSATISFIED_LINK_ERROR.get())
-        && jvm.is_instance(throwable, class)
-        && Part::Natives.is_on()
-    {
-        Part::Errors.run(|| {
-            faults::site("error");
-            Ok(link_errors::on_unsatisfied_link(jvm, &agent()?.queue, throwable))
-        });
+    // Before the original, no exception is pending, so an unrelated throwable pays for two or three JNI calls only.
+    if let (Some(throwable), Some(watched)) = (throwable, WATCHED.get().filter(|_| Part::Errors.is_on())) {
+        let is = |class| jvm.is_instance(throwable, class);
+        // Loading this one's class to compare with would show in the application's class-load log.
+        let is_service_error = || {
+            jvm.class_of(throwable)
+                .and_then(|class| jvm.signature(class.get()))
+                .is_some_and(|name| *name == *b"Ljava/util/ServiceConfigurationError;")
+        };
+        let capture = |capture: &dyn Fn(&Queue) -> Option<()>| {
+            Part::Errors.run(|| {
+                faults::site("error");
+                Ok(capture(&agent()?.queue))
+            });
+        };
+        let class_error = |is_lookup| capture(&|queue| class_errors::on_error(jvm, queue, throwable, is_lookup));
+        match () {
+            () if is(&watched.runtime) => {
+                if is(&watched.cast) {
+                    class_error(false);
+                }
+            }
+            () if is(&watched.not_found) => class_error(true),
+            () if !is(&watched.error) => {}
+            () if is(&watched.unsatisfied_link) => capture(&|queue| {
+                link_errors::on_unsatisfied_link(jvm, queue, Part::Natives.is_on().then_some(throwable)?)
+            }),
+            () if is(&watched.linkage) || is_service_error() => class_error(false),
+            () => {}
+        }
     }
     original()
 }
@@ -212,7 +306,7 @@ fn load<T>(jvm: Jvm, record: Option<Ref>, original: impl FnOnce() -> T) -> T {
     if let Some((owned, attempt)) = begun.flatten() {
         Part::Natives.run(|| {
             let (queue, is_loaded) = (&agent()?.queue, libraries::has_loaded(jvm, record));
-            heal::after_load(jvm, queue, attempt, owned.path(), is_loaded);
+            heal::after_load(jvm, queue, attempt, &owned, is_loaded);
             libraries::after_load(queue, owned, is_loaded);
             Ok(())
         });

@@ -37,7 +37,7 @@ pub use jvmti::Jvmti;
 pub use refs::{Global, Local, Ref, Weak, if_attached};
 pub use roots::Reach;
 pub use shapes::{Form, Kept, Shapes, Typed};
-pub use threads::{MethodId, StackFrame};
+pub use threads::{Method, MethodId, StackFrame};
 
 pub type Result<T> = std::result::Result<T, String>;
 

@@ -10,7 +10,7 @@ mod gate;
 mod graph;
 mod holders;
 mod live_heap;
-mod memory;
+pub mod memory;
 mod naming;
 mod pass;
 mod pools;
@@ -136,7 +136,7 @@ impl<'a> Examiner<'a> {
     fn force_collections(&mut self) -> Result<bool> {
         let mut unloads_classes = true;
         for _ in 0..COLLECTIONS_FOR_PROOF {
-            let canary = self.canary();
+            let canary = canary::plant(self.jvm);
             self.jvm.jvmti.collect_garbage()?;
             // Finalizers and cleaners let go on threads of their own.
             std::thread::sleep(10 * NAP);
@@ -146,20 +146,6 @@ impl<'a> Examiner<'a> {
             self.agent.outbox.edit(|ledger| ledger.post_if_idle(FromAgent::Progress(Progress::default())));
         }
         Ok(unloads_classes)
-    }
-
-    fn canary(&self) -> Result<LoaderId> {
-        if !memory::heap_has_room(self.jvm) {
-            return Err("the heap is nearly full".into());
-        }
-        match memory::read_metaspace(self.jvm) {
-            Some(reading) if !reading.unloads_classes => {
-                Err("the JVM runs with -Xnoclassgc or -XX:-ClassUnloading, and so frees no loader".into())
-            }
-            Some(reading) if reading.has_room => canary::plant(self.jvm),
-            Some(_) => Err("Metaspace is nearly full".into()),
-            None => Err("this JVM does not tell how full its Metaspace is".into()),
-        }
     }
 
     /// Searches a second time if a holder may be about to let go, and keeps those that both searches found. Returns
@@ -239,7 +225,7 @@ impl<'a> Examiner<'a> {
                 self.schedule.set_canary(id, None);
             }
             if case.needs_canary(&suspect) && !self.schedule.has_canary(id) {
-                let canary: &Result<LoaderId> = canary.get_or_insert_with(|| self.canary());
+                let canary: &Result<LoaderId> = canary.get_or_insert_with(|| canary::plant(self.jvm));
                 self.schedule.set_canary(id, canary.clone().ok());
                 suspect.no_canary = canary.clone().err();
             }

@@ -5,8 +5,10 @@
 //! [`outbox`], and [`link`] sends them on.
 
 mod capture;
+mod class_messages;
 mod entry;
 mod faults;
+mod file_server;
 mod files;
 mod heal;
 mod hooks;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 
 use crate::capture::{classes, libraries};
+use crate::hooks::Moment;
 use crate::jvm::{Binding, Jdk, Jvm, Jvmti, KnownClass, Listener, Notification, Ref, Result, Value};
 use crate::observer::{self, Order};
 use crate::options::Options;
@@ -19,6 +20,8 @@ use crate::{faults, heal, hooks, identity, leaks, link, worker};
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 /// With `exit=examine`.
 const EXAMINATION_LIMIT: Duration = Duration::from_secs(30);
+const CONNECT_LIMIT: Duration = Duration::from_millis(100);
+const INDEXING_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Agent {
     pub queue: Queue,
@@ -75,6 +78,7 @@ impl Agent {
             LAST_LOOK.call_once(|| {
                 self.searches.cancel();
                 self.order_and_wait(Order::LastLook);
+                self.outbox.ask_to_exit(CONNECT_LIMIT, INDEXING_LIMIT);
             });
         }
         self.shutting_down.store(true, Ordering::Release);
@@ -98,7 +102,7 @@ pub fn load(jvmti: Jvmti, options: Options) -> Result<()> {
 
 /// A failure goes into the report: the JVM would answer one by unmapping code that it may still call.
 pub fn attach(jvm: Jvm, options: Options) {
-    Part::Classes.run(|| prepare(jvm.jvmti, options).and_then(|()| start(jvm)));
+    Part::Classes.run(|| prepare(jvm.jvmti, options).and_then(|()| start(jvm, Moment::Attach)));
 }
 
 /// Returns whether the agent has a daemon already, which it then keeps.
@@ -107,7 +111,7 @@ pub fn attach_again(jvm: Jvm, options: &Options) -> bool {
         let was_on = heal::mode().is_some();
         heal::set_mode(mode);
         if !was_on {
-            hooks::install_heal(jvm);
+            hooks::install(jvm, Moment::Attach);
         }
     }
     let is_connected = agent().is_ok_and(|agent| agent.outbox.is_connected());
@@ -117,7 +121,7 @@ pub fn attach_again(jvm: Jvm, options: &Options) -> bool {
     is_connected
 }
 
-fn start(jvm: Jvm) -> Result<()> {
+fn start(jvm: Jvm, moment: Moment) -> Result<()> {
     let (queue, inbox) = Queue::new();
     let (orders, order_inbox) = crossbeam_channel::unbounded();
     let (jobs, job_inbox) = crossbeam_channel::unbounded();
@@ -153,10 +157,7 @@ fn start(jvm: Jvm) -> Result<()> {
     ] {
         jvm.jvmti.notify(event, true)?;
     }
-    hooks::install(jvm);
-    if heal::mode().is_some() {
-        hooks::install_heal(jvm);
-    }
+    hooks::install(jvm, moment);
 
     let worker_alive = alive.clone();
     jvm.spawn("loaderwatch-worker", move |jvm| thread_body(worker_alive, || worker::run(jvm, agent, job_inbox)))?;
@@ -199,7 +200,7 @@ impl Callbacks {
 
 impl Listener for Callbacks {
     fn vm_init(jvm: Jvm) {
-        Part::Classes.run(|| start(jvm));
+        Part::Classes.run(|| start(jvm, Moment::Start));
     }
 
     /// The JVM would wait 300 ms for a thread of ours that is still in native code, so they all end here.

@@ -6,11 +6,13 @@ use std::sync::atomic::Ordering;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use loaderwatch_protocol::class_path::{Answer, Query};
 use loaderwatch_protocol::frame::{self, MAX_FRAME, Reader, Speaker};
 use loaderwatch_protocol::messages::{FromAgent, FromDaemon, Hello};
 use loaderwatch_protocol::socket::{self, Address, Stream};
 
 use crate::capture::classes::FOLLOWED;
+use crate::file_server;
 use crate::lifecycle::Agent;
 use crate::observer::{self, Order};
 use crate::options::Options;
@@ -93,6 +95,16 @@ fn listen(agent: &Agent, stream: &Stream, given_name: &mut Option<String>) -> io
         match reader.receive()? {
             FromDaemon::Welcome { name } => *given_name = Some(name),
             FromDaemon::FollowClasses(on) => FOLLOWED.store(on, Ordering::Relaxed),
+            FromDaemon::MayExit => agent.outbox.allow_exit(),
+            FromDaemon::Query { id, query } => {
+                let answer = match query {
+                    Query::Open { path, tail } => file_server::open(&path, tail),
+                    Query::Read { path, offset, length } => file_server::read(&path, offset, length),
+                    query if agent.order(Order::Query(id, query.clone())) => continue,
+                    _ => Answer::Failed("the agent has turned itself off".into()),
+                };
+                agent.outbox.edit(|ledger| ledger.post(FromAgent::Answer { request: id, answer }));
+            }
             FromDaemon::Request { id, request } => {
                 if !agent.order(Order::Request(id, request)) {
                     let error = Some("the agent has turned itself off".into());

@@ -1,19 +1,24 @@
 //! The agent's thread: it drains the queue, watches loaders, and writes what it learns into the outbox.
 
+mod class_errors;
 mod class_set;
 mod libraries;
 mod link_errors;
 mod loaders;
 mod records;
 mod resync;
+mod search_paths;
 
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
+use foldhash::HashSet;
+use loaderwatch_protocol::class_path::{Answer, LinkageError, Query};
 use loaderwatch_protocol::facts::{Health, LoaderId};
 use loaderwatch_protocol::messages::{ClassEvent, FromAgent, Request};
 
 use self::loaders::Loaders;
+use crate::capture::class_errors::ClassError;
 use crate::capture::classes::ClassKey;
 use crate::capture::link_errors::LinkError;
 use crate::files::{self, Files};
@@ -32,6 +37,7 @@ const MESSAGE_PAUSE: Duration = Duration::from_micros(200);
 
 pub enum Order {
     Request(u64, Request),
+    Query(u64, Query),
     /// The sender is dropped once the facts are up to date.
     CatchUp(Sender<()>),
     /// The JVM is about to shut down, and waits until the sender is dropped.
@@ -46,6 +52,9 @@ struct Observer<'a> {
     inbox: Inbox,
     loaders: Loaders,
     unread_errors: Vec<LinkError>,
+    unread_class_errors: Vec<ClassError>,
+    open_lookups: Vec<LinkageError>,
+    defined_meanwhile: HashSet<ClassKey>,
     named_classes: Vec<ClassEvent>,
     resync: resync::Schedule,
     jobs: Sender<Job>,
@@ -67,6 +76,9 @@ pub fn run(jvm: Jvm, agent: &'static Agent, inbox: Inbox, orders: Receiver<Order
         inbox,
         loaders: agent.outbox.edit(Loaders::new),
         unread_errors: Vec::new(),
+        unread_class_errors: Vec::new(),
+        open_lookups: Vec::new(),
+        defined_meanwhile: HashSet::default(),
         named_classes: Vec::new(),
         resync: resync::Schedule::default(),
         jobs: jobs.clone(),
@@ -76,9 +88,14 @@ pub fn run(jvm: Jvm, agent: &'static Agent, inbox: Inbox, orders: Receiver<Order
     loop {
         // Taken first, so that each order sees every event from before it.
         let orders: Vec<Order> = orders.try_iter().collect();
-        let pause = Part::Classes.run(|| observer.round(!orders.is_empty())).unwrap_or_else(|| observer.let_go());
+        let is_thorough = orders.iter().any(|order| !matches!(order, Order::Query(..)));
+        let pause = Part::Classes.run(|| observer.round(is_thorough)).unwrap_or_else(|| observer.let_go());
         agent.outbox.edit(|ledger| ledger.set_health(health(agent, observer.resync.repairs)));
         for order in orders {
+            if let Order::Query(request, query) = order {
+                observer.answer(request, query);
+                continue;
+            }
             let (jobs, is_exit) = (jobs.clone(), matches!(order, Order::Exit));
             observer.files.then(move |agent| carry_out(agent, order, &jobs));
             if is_exit {
@@ -102,6 +119,7 @@ fn carry_out(agent: &Agent, order: Order, jobs: &Sender<Job>) {
         Order::Request(request, Request::Examine) => Job::Examine(Occasion::Check, Asker::Daemon(request)),
         Order::Request(request, Request::ExamineDeeply) => Job::Examine(Occasion::DeepCheck, Asker::Daemon(request)),
         Order::LastLook(done) => Job::Examine(Occasion::Exit, Asker::Thread(done)),
+        Order::Query(..) => return,
         Order::CatchUp(done) => return drop(done),
         Order::Exit => return agent.outbox.close(),
     };
@@ -122,12 +140,14 @@ impl Observer<'_> {
             self.resync()?;
         }
         self.read_link_errors(thorough);
+        self.read_class_errors(thorough);
         self.look_at_loaders(Instant::now(), thorough);
         self.publish();
         self.tell_worker();
         Ok(match drained {
             _ if !self.unread_errors.is_empty() => MESSAGE_PAUSE,
-            0 => IDLE_PAUSE,
+            _ if !self.unread_class_errors.is_empty() => Duration::from_millis(class_errors::RIPENING),
+            0 if self.open_lookups.is_empty() => IDLE_PAUSE,
             _ => BUSY_PAUSE,
         })
     }
@@ -151,7 +171,13 @@ impl Observer<'_> {
 
     fn apply(&mut self, event: Event) {
         match event {
-            Event::ClassLoaded(loader, key) => self.loaders.count(loader, |classes| classes.load(key)),
+            Event::ClassLoaded(loader, key) => {
+                if self.awaits_definitions() {
+                    self.defined_meanwhile.insert(key);
+                }
+                self.loaders.count(loader, |classes| classes.load(key));
+            }
+            Event::ClassError(error) | Event::FailedLookup(error) => self.unread_class_errors.push(*error),
             Event::ClassPrepared(loader, key) => self.loaders.count(loader, |classes| classes.prepare(key)),
             Event::ClassNamed(event) => self.name_class(*event),
             Event::Birth(birth) => self.welcome(*birth),
@@ -168,8 +194,7 @@ impl Observer<'_> {
     fn name_class(&mut self, mut event: ClassEvent) {
         event.loader = self.loaders.canonical(event.loader);
         // The JVM repeats a load for each loader that delegates it.
-        let signature = format!("L{};", event.name.replace('.', "/"));
-        let key = ClassKey::of(&simd_cesu8::mutf8::encode(&signature));
+        let key = ClassKey::of_name(&event.name);
         if event.prepared || !self.loaders.has_class(event.loader, key) {
             self.named_classes.push(event);
         }
@@ -186,6 +211,17 @@ impl Observer<'_> {
         });
     }
 
+    fn answer(&mut self, request: u64, query: Query) {
+        let answer = match query {
+            Query::Definitions(pattern) => return drop(self.jobs.send(Job::Describe { request, pattern })),
+            Query::SearchPaths(loaders) => Part::ClassPath.run(|| Ok(self.search_paths(&loaders))),
+            Query::Definers { loaders, names } => Part::ClassPath.run(|| Ok(self.definers(&loaders, &names))),
+            Query::Open { .. } | Query::Read { .. } => None,
+        };
+        let answer = answer.unwrap_or_else(|| Answer::Failed("the part \"classpath\" is off".into()));
+        self.agent.outbox.edit(|ledger| ledger.post(FromAgent::Answer { request, answer }));
+    }
+
     fn tell_worker(&mut self) {
         // These fail only if the worker has died, which its part's state then says.
         if std::mem::take(&mut self.loaders.has_stopped) || !self.collected.is_empty() {
@@ -199,6 +235,7 @@ impl Observer<'_> {
     /// The agent has turned itself off: whatever is still queued must not keep a loader alive.
     fn let_go(&mut self) -> Duration {
         self.unread_errors.clear();
+        self.unread_class_errors.clear();
         self.inbox.events.try_iter().for_each(drop);
         IDLE_PAUSE
     }

@@ -25,6 +25,7 @@ pub struct Ledger {
     messages: Vec<FromAgent>,
     connected: bool,
     closed: bool,
+    may_exit: bool,
 }
 
 impl Ledger {
@@ -104,6 +105,18 @@ impl Outbox {
         self.changed.notify_all();
     }
 
+    /// Gives the daemon its last chance to read class paths. A JVM that has only just started may have yet to connect.
+    pub fn ask_to_exit(&self, connect_limit: Duration, limit: Duration) {
+        drop(self.changed.wait_timeout_while(self.lock(), connect_limit, |ledger| !ledger.connected));
+        self.edit(|ledger| ledger.post(FromAgent::AboutToExit));
+        drop(self.changed.wait_timeout_while(self.lock(), limit, |ledger| ledger.connected && !ledger.may_exit));
+    }
+
+    pub fn allow_exit(&self) {
+        self.lock().may_exit = true;
+        self.changed.notify_all();
+    }
+
     pub fn is_connected(&self) -> bool {
         self.lock().connected
     }
@@ -122,6 +135,7 @@ impl Outbox {
         ledger.connected = true;
         ledger.unsent = ledger.facts.keys().collect();
         ledger.messages = vec![FromAgent::Synced];
+        self.changed.notify_all();
     }
 
     pub fn disconnect(&self) {

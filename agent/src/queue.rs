@@ -13,6 +13,7 @@ use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::LoaderId;
 use loaderwatch_protocol::messages::ClassEvent;
 
+use crate::capture::class_errors::ClassError;
 use crate::capture::classes::ClassKey;
 use crate::capture::libraries::Owned;
 use crate::capture::link_errors::LinkError;
@@ -39,6 +40,8 @@ pub enum Event {
         lingers: bool,
     },
     LinkError(Box<LinkError>),
+    ClassError(Box<ClassError>),
+    FailedLookup(Box<ClassError>),
     Heal(Box<Attempt>),
 }
 
@@ -67,7 +70,8 @@ impl Queue {
         let (room, is_urgent) = match event {
             Event::ClassLoaded(..) | Event::ClassPrepared(..) | Event::ClassNamed(_) => (CAPACITY - RESERVE, false),
             Event::Birth(_) => (CAPACITY - RESERVE / 2, false),
-            Event::LinkError(_) => (CAPACITY - RESERVE / 4, true),
+            Event::FailedLookup(_) => (CAPACITY - RESERVE, true),
+            Event::LinkError(_) | Event::ClassError(_) => (CAPACITY - RESERVE / 4, true),
             _ => (CAPACITY, true),
         };
         let waiting = self.events.len();

@@ -1,6 +1,7 @@
 //! Slow work, on a thread of its own so that events keep draining.
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use loaderwatch_protocol::class_path::{Answer, Definition, Pattern};
 use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
 use loaderwatch_protocol::messages::{ClassEvent, FromAgent};
 
@@ -12,9 +13,14 @@ use crate::observer;
 use crate::parts::{self, Part};
 
 pub const CLASSES_PER_MESSAGE: usize = 1_000;
+const MOST_DEFINITIONS: usize = 10_000;
 const MOST_TRIES: usize = 3;
 
 pub enum Job {
+    Describe {
+        request: u64,
+        pattern: String,
+    },
     ListClasses {
         request: u64,
     },
@@ -52,6 +58,12 @@ pub fn run(jvm: Jvm, agent: &Agent, jobs: Receiver<Job>) {
                 answer(request, parts::catch(|| jvm.with_frame(|jvm| list_classes(jvm, agent, request))).err());
                 continue;
             }
+            Ok(Job::Describe { request, pattern }) => {
+                let answer = parts::catch(|| jvm.with_frame(|jvm| describe(jvm, &pattern)))
+                    .map_or_else(Answer::Failed, Answer::Definitions);
+                agent.outbox.edit(|ledger| ledger.post(FromAgent::Answer { request, answer }));
+                continue;
+            }
             Ok(Job::Notice { collected }) => {
                 examiner.notice(&collected);
                 continue;
@@ -86,4 +98,29 @@ fn list_classes(jvm: Jvm, agent: &Agent, request: u64) -> Result<()> {
         agent.outbox.edit(|ledger| ledger.post(FromAgent::Classes { request: Some(request), events }));
     }
     Ok(())
+}
+
+fn describe(jvm: Jvm, pattern: &str) -> Result<Vec<Definition>> {
+    let (pattern, property) = (Pattern::new(pattern), |name| jvm.jvmti.property(name).unwrap_or_default());
+    let archived = property("java.vm.info")
+        .contains("sharing")
+        .then(|| std::fs::read_to_string(property("java.home") + "/lib/classlist").ok());
+    let archived = archived.flatten().unwrap_or_default();
+    let archived: foldhash::HashSet<&str> = archived.lines().collect();
+    let definition = |class: Local| {
+        let signature = jvm.signature(class.get())?;
+        let internal = simd_cesu8::mutf8::decode_lossy(signature.strip_prefix(b"L")?.strip_suffix(b";")?);
+        pattern.matches(&internal).then_some(())?;
+        let (name, source) = (jvm.class_name(class.get())?, jvm.source_of(class.get()));
+        let is_archived =
+            archived.contains(&*internal) && source.as_ref().is_none_or(|source| source.starts_with("jrt:"));
+        Some(Definition {
+            name,
+            loader: jvm.loader_tag(class.get()),
+            source,
+            progress: jvm.progress(class.get()),
+            is_archived,
+        })
+    };
+    Ok(jvm.loaded_classes()?.into_iter().filter_map(definition).take(MOST_DEFINITIONS).collect())
 }

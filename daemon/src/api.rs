@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::class_path::which::Whereabouts;
 use crate::report::Report;
 use crate::timeline::Event;
 
@@ -11,8 +12,9 @@ pub struct Query {
     pub ask: Ask,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Ask {
+    Which(String),
     /// The report, after the agents have caught up.
     Report,
     /// The report, after the agents have examined their JVMs.
@@ -28,6 +30,7 @@ pub enum Ask {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     Report(Report),
+    Which(Whereabouts),
     Events(Vec<Event>),
     /// Shows each side that the other is still there.
     Heartbeat,

@@ -72,6 +72,15 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
+    /// Show every copy of a class, who has defined it, and which copy each loader gets
+    ///
+    /// Exits with 1 if there is no such class.
+    Which {
+        /// With dots or slashes, such as a.b.C, a/b/C$D.class or 'a.b.*'
+        class: String,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Show deployments, library loads and errors in the order they happened
     ///
     /// With --json, each event is one line of JSON.
@@ -104,6 +113,9 @@ pub struct Run {
     /// Exit with 1 if the command succeeds but a finding is this severe, or worse
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]
     pub fail_on: Option<Severity>,
+    /// Accept the findings in this file: one fingerprint to a line, each with a comment if you like
+    #[arg(long, value_name = "FILE")]
+    pub ignore: Option<PathBuf>,
     /// Make conflicting library loads succeed
     #[arg(long, value_name = "MODE", ignore_case = true)]
     pub heal: Option<Heal>,
@@ -137,6 +149,9 @@ pub struct Serve {
     /// The socket to listen on [default: the system's if it can be created, else this user's]
     #[arg(long, value_name = "PATH")]
     pub socket: Option<PathBuf>,
+    /// Accept the findings in this file: one fingerprint to a line, each with a comment if you like
+    #[arg(long, value_name = "FILE")]
+    pub ignore: Option<PathBuf>,
     /// Where to serve /metrics and /healthz
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:10719")]
     pub listen: String,

@@ -21,6 +21,7 @@ pub fn execute(command: Command) -> Result<u8> {
             report if arguments.connection.json => render::print_json(&report)?,
             report => render::findings(&report).print()?,
         },
+        Command::Which { class, target } => return which(&class, target),
         Command::Serve(arguments) => serve::serve(&arguments)?,
         Command::Jvms(connection) => drop(print(Target { jvm: None, connection }, Ask::Report, render::jvms)?),
         Command::Tree { target, all } => drop(print(target, Ask::Report, |report| render::tree(report, all))?),
@@ -35,7 +36,7 @@ pub fn execute(command: Command) -> Result<u8> {
 }
 
 fn print(target: Target, ask: Ask, as_text: impl FnOnce(&Report) -> Page) -> Result<Report> {
-    let report = client::report(target.connection.socket.as_deref(), target.jvm, ask)?;
+    let report = client::report(target.connection.socket.as_deref(), target.jvm, ask.clone())?;
     if target.connection.json {
         render::print_json(&report)?;
     } else if !report.jvms.is_empty() {
@@ -64,6 +65,22 @@ fn check(target: Target, deep: bool) -> Result<u8> {
         () if judged().any(|jvm| jvm.is_impaired()) => TROUBLE,
         () => 0,
     })
+}
+
+fn which(class: &str, Target { jvm, connection }: Target) -> Result<u8> {
+    let mut jvms = Vec::new();
+    client::ask(connection.socket.as_deref(), &Query { jvm, ask: Ask::Which(class.into()) }, |reply| {
+        jvms.extend(if let Reply::Which(found) = reply { Some(found) } else { None });
+        Ok(())
+    })?;
+    if jvms.is_empty() {
+        bail!("there is no running JVM to ask. {}", names::HOW_TO_ADD_AGENT);
+    }
+    match connection.json {
+        true => render::print_json(&serde_json::json!({ "jvms": jvms }))?,
+        false => render::which(&jvms, class).print()?,
+    }
+    Ok(jvms.iter().all(|jvm| jvm.classes.is_empty()).into())
 }
 
 fn events(target: Target, ask: Ask) -> Result<()> {

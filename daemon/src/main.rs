@@ -5,11 +5,13 @@
 
 mod api;
 mod attach;
+mod class_path;
 mod cli;
 mod client;
 mod commands;
 mod diagnose;
 mod embedded;
+mod ignored;
 mod metrics;
 mod model;
 mod names;

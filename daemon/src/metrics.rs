@@ -13,7 +13,7 @@ use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
 use crate::diagnose::leak_cost::Prices;
 use crate::diagnose::verdict::{self, Judged};
 use crate::model::{Jvm, Model, Status};
-use crate::report::{Verdict, word};
+use crate::report::{Finding, Verdict, word};
 use crate::{diagnose, names};
 
 /// Declares each metric once: its field, which is also its name, its type, its labels and its help.
@@ -75,8 +75,10 @@ pub fn render(model: &Model, now: Millis) -> prometheus::Result<String> {
             metrics.parts(jvm);
             metrics.loaders(jvm);
             metrics.libraries(jvm);
-            metrics.leaks(jvm);
-            metrics.findings(jvm, now);
+            let (ignored, open): (Vec<_>, Vec<_>) =
+                diagnose::findings(jvm, now).into_iter().partition(|finding| finding.ignored.is_some());
+            metrics.leaks(jvm, &ignored);
+            metrics.findings(jvm, &open);
         }
     }
     TextEncoder::new().encode_to_string(&registry.gather())
@@ -146,10 +148,14 @@ impl Metrics {
         }
     }
 
-    fn leaks(&self, jvm: &Jvm) {
+    fn leaks(&self, jvm: &Jvm, ignored: &[Finding]) {
         let mut by_app: BTreeMap<&str, Vec<Judged>> =
             jvm.facts.loaders.values().map(|loader| (app(loader), Vec::new())).collect();
-        verdict::all(jvm).for_each(|judged| by_app.entry(app(judged.loader)).or_default().push(judged));
+        let is_ignored =
+            |id| ignored.iter().any(|finding| finding.kind == "loader_leak" && finding.loaders.contains(&id));
+        verdict::all(jvm)
+            .filter(|judged| !is_ignored(judged.loader.id))
+            .for_each(|judged| by_app.entry(app(judged.loader)).or_default().push(judged));
         let prices = Prices::new(jvm);
         for (app, judged) in &by_app {
             let with = |verdict| judged.iter().filter(move |judged| judged.verdict == verdict);
@@ -168,12 +174,12 @@ impl Metrics {
         }
     }
 
-    fn findings(&self, jvm: &Jvm, now: Millis) {
+    fn findings(&self, jvm: &Jvm, open: &[Finding]) {
         let series = |kind: &str, severity| self.findings.with_label_values(&[&jvm.name, kind, &word(severity)]);
         for diagnosis in diagnose::ALL {
             diagnosis.severities.iter().for_each(|severity| drop(series(diagnosis.kind, *severity)));
         }
-        diagnose::findings(jvm, now).iter().for_each(|finding| series(&finding.kind, finding.severity).inc());
+        open.iter().for_each(|finding| series(&finding.kind, finding.severity).inc());
     }
 }
 
@@ -183,7 +189,8 @@ mod tests {
     use crate::diagnose::samples::{NOW, Sample};
 
     fn scrape(jvms: impl IntoIterator<Item = Jvm>) -> String {
-        render(&Model { jvms: (0..).map(|instance| (0, instance)).zip(jvms).collect() }, NOW).unwrap()
+        render(&Model { jvms: (0..).map(|instance| (0, instance)).zip(jvms).collect(), ..Model::default() }, NOW)
+            .unwrap()
     }
 
     #[test]

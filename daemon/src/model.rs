@@ -1,6 +1,7 @@
 //! What the daemon knows: a mirror of each agent's facts, and the little that only the daemon can know.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Fact, Facts, Library, Loader, Party};
@@ -10,7 +11,9 @@ use loaderwatch_protocol::natives::HealMode;
 use loaderwatch_protocol::socket::User;
 use serde::{Deserialize, Serialize};
 
-use crate::names;
+use crate::class_path::Survey;
+use crate::ignored::Ignored;
+use crate::{diagnose, names};
 
 /// How long, and how many, ended JVMs stay visible: their last events explain crashes.
 const KEEP_ENDED_FOR: Millis = 15 * 60 * 1000;
@@ -36,7 +39,10 @@ pub struct Jvm {
     pub pid: u32,
     pub status: Status,
     pub ended_at: Option<Millis>,
+    pub checked_at: Millis,
     pub facts: Facts,
+    pub class_paths: Arc<Survey>,
+    pub ignored: Arc<Ignored>,
     /// By application and library. These only grow, although the agent's list of refusals is bounded.
     pub conflicts: BTreeMap<(String, String), u64>,
     /// The same, and by what worked.
@@ -46,7 +52,9 @@ pub struct Jvm {
 impl Jvm {
     /// Stores a fact, and returns the one that it replaces.
     pub fn apply(&mut self, fact: Fact) -> Option<Fact> {
-        if let Fact::Refusal(refusal) = &fact {
+        if let Fact::Refusal(refusal) = &fact
+            && !diagnose::is_ignored_refusal(self, refusal)
+        {
             let counted = self.facts.refusals.get(&refusal.id).map_or(0, |known| known.count);
             *self.conflicts.entry(labels(&refusal.requester, &refusal.path)).or_default() +=
                 refusal.count.saturating_sub(counted);
@@ -64,6 +72,10 @@ impl Jvm {
         // A library that is linked into the launcher has a name, and no path.
         let path = std::path::Path::new(&library.path);
         !path.is_absolute() || (!home.is_empty() && path.starts_with(home))
+    }
+
+    pub fn java_release(&self) -> u32 {
+        self.hello.java_version.trim_start_matches("1.").parse().unwrap_or(0)
     }
 
     pub fn examination(&self) -> Option<&Examination> {
@@ -86,6 +98,7 @@ fn labels(requester: &Party, path: &str) -> (String, String) {
 #[derive(Default)]
 pub struct Model {
     pub jvms: BTreeMap<JvmKey, Jvm>,
+    pub ignored: Arc<Ignored>,
 }
 
 impl Model {
@@ -98,6 +111,7 @@ impl Model {
         let name =
             hello.given_name.iter().chain([&hello.name]).cloned().chain(numbered).find(is_free).unwrap_or_default();
         let jvm = self.jvms.entry(key).or_default();
+        jvm.ignored = self.ignored.clone();
         (jvm.hello, jvm.name, jvm.pid, jvm.status, jvm.ended_at) = (hello, name, pid, Status::Running, None);
         jvm
     }

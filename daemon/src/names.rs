@@ -1,7 +1,10 @@
 //! How loaders, libraries and places are named to people and in labels.
 
 use loaderwatch_protocol::Millis;
+use loaderwatch_protocol::class_path::Location;
 use loaderwatch_protocol::facts::{Frame, Loader, Role};
+
+use crate::class_path::Copy;
 
 pub const HOW_TO_ADD_AGENT: &str = "A JVM shows once it runs with -agentpath:$(loaderwatch agent-path), followed by =socket=PATH if the daemon has --socket";
 
@@ -20,9 +23,17 @@ pub fn loader(loader: &Loader) -> String {
             _ => format!("{class}{of_app}"),
         },
         None => {
-            let mut entries: Vec<_> =
-                loader.class_path.iter().take(CLASS_PATH_ENTRIES_SHOWN).map(|url| location(url)).collect();
-            entries.extend((loader.class_path.len() > entries.len()).then(|| "...".into()));
+            // The jars within an executable jar go by its name.
+            let outer = |url: &String| {
+                Location::from_url(url)
+                    .filter(|place| place.inner.is_some())
+                    .map_or_else(|| location(url), |place| place.file)
+            };
+            let mut entries: Vec<_> = loader.class_path.iter().map(outer).collect();
+            entries.dedup();
+            if entries.len() > CLASS_PATH_ENTRIES_SHOWN {
+                entries.splice(CLASS_PATH_ENTRIES_SHOWN.., ["...".into()]);
+            }
             format!("{class} [{}]{of_app}", entries.join(", "))
         }
     }
@@ -45,6 +56,14 @@ pub fn loader_identity(loader: &Loader) -> String {
     }
 }
 
+/// A class file's jar, and what is known about it.
+pub fn copy(copy: &Copy, loader: &str) -> String {
+    let version = copy.version.as_ref().map(|version| format!(" (version {version})")).unwrap_or_default();
+    let release = copy.release.map(|release| format!(", under META-INF/versions/{release}")).unwrap_or_default();
+    let ignored = copy.ignored.as_ref().map(|why| format!("; ignored, because {why}")).unwrap_or_default();
+    format!("{}{version}{release}, in {loader}{ignored}", copy.source)
+}
+
 pub fn package(class: &str) -> &str {
     class.rsplit_once('.').map_or("", |(package, _)| package)
 }
@@ -55,10 +74,8 @@ pub fn simple_class(class: &str) -> &str {
 
 /// A file's URL as its path, and any other as it is.
 pub fn location(url: &str) -> String {
-    match url.strip_prefix("file:") {
-        Some(path) => percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned(),
-        None => url.to_owned(),
-    }
+    let is_folder = url.starts_with("file:") && url.ends_with('/');
+    Location::from_url(url).map_or(url.into(), |location| format!("{location}{}", if is_folder { "/" } else { "" }))
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -4,6 +4,7 @@ mod findings;
 mod lists;
 mod progress;
 mod tree;
+mod which;
 
 use std::fmt::{self, Write as _};
 use std::io::{self, IsTerminal, Write};
@@ -16,6 +17,7 @@ pub use self::findings::{announce, findings, summary};
 pub use self::lists::{events, jvms, libraries};
 pub use self::progress::Spinner;
 pub use self::tree::tree;
+pub use self::which::which;
 use crate::model::Status;
 use crate::report::JvmReport;
 

@@ -11,6 +11,7 @@ use loaderwatch_protocol::natives::HealMode;
 use serde::{Deserialize, Serialize};
 
 pub use self::leaks::*;
+use crate::class_path::{Copy, Shadow};
 use crate::diagnose::verdict;
 use crate::model::{Jvm, Status};
 use crate::{diagnose, names};
@@ -163,6 +164,17 @@ pub struct Finding {
     pub copies: Option<Copies>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub healed_by: Option<HealMode>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thrown: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub copies_of_class: Vec<Copy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shadow: Option<Shadow>,
+    /// The comment with which it was accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -239,7 +251,7 @@ impl JvmReport {
     }
 
     pub fn worst(&self) -> Option<Severity> {
-        self.findings.iter().map(|finding| finding.severity).max()
+        self.findings.iter().filter(|finding| finding.ignored.is_none()).map(|finding| finding.severity).max()
     }
 
     /// Whether something other than the user's own choice has kept a part of the JVM from view.

@@ -4,6 +4,7 @@ mod agents;
 mod clients;
 pub mod http;
 mod hub;
+mod indexer;
 pub mod listener;
 
 use std::io::Write;
@@ -17,6 +18,7 @@ use loaderwatch_protocol::now;
 use loaderwatch_protocol::socket::{self, Stream};
 
 use self::hub::Hub;
+use crate::ignored::Ignored;
 use crate::render;
 
 const MOST_CONNECTIONS: usize = 1000;
@@ -38,8 +40,9 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn start(listener: Listener, mode: Mode) -> Arc<Daemon> {
+    pub fn start(listener: Listener, mode: Mode, ignored: Ignored) -> Arc<Daemon> {
         let daemon = Arc::new(Daemon { hub: Mutex::default(), changed: Condvar::new(), started: Instant::now(), mode });
+        daemon.hub().model.ignored = Arc::new(ignored);
         let accepting = daemon.clone();
         std::thread::spawn(move || accepting.accept(&listener));
         daemon

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use loaderwatch_protocol::Millis;
+use loaderwatch_protocol::class_path::Fault;
 use loaderwatch_protocol::facts::{Fact, LoaderId, Role};
 use loaderwatch_protocol::messages::ClassEvent;
 use loaderwatch_protocol::natives::Heal;
@@ -78,6 +79,12 @@ fn told_by(jvm: &Jvm, fact: &Fact) -> Vec<Event> {
             let requester = &unbound.requester.loader;
             let text = format!("{}.{} in {}", unbound.class, unbound.method, names::loader_with_generation(requester));
             (vec![("method_unbound", Some(unbound.last_at))], text, requester.id, None)
+        }
+        Fact::LinkageError(error) if error.fault != Fault::NotFound => {
+            let requester = &error.requester.loader;
+            let text =
+                format!("{} about {} in {}", error.thrown, error.class, names::loader_with_generation(requester));
+            (vec![("linkage_error", Some(error.last_at))], text, requester.id, None)
         }
         Fact::Heal(heal @ Heal { by: Some(by), .. }) => {
             let requester = &heal.requester.loader;

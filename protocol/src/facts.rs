@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
+use crate::class_path::LinkageError;
 use crate::leaks::{Examination, Suspect};
 use crate::natives::{Failure, Heal, HealMode, Unbound};
 
@@ -99,9 +100,10 @@ pub struct Frame {
     pub method: String,
     pub file: Option<String>,
     pub line: Option<u32>,
+    pub is_native: bool,
 }
 
-/// A call to `System.load` or one of its kin.
+/// The call that loaded a library, or that failed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Call {
@@ -187,6 +189,9 @@ pub struct Health {
     pub heal: Option<HealMode>,
 }
 
+/// A failed lookup of a class that no loader has defined.
+pub type Probe = LinkageError;
+
 /// Declares each kind of fact once: its record type, its key, and its table in [`Facts`].
 macro_rules! facts {
     ($($kind:ident in $table:ident),* $(,)?) => {
@@ -242,7 +247,7 @@ macro_rules! facts {
     };
 }
 
-facts!(Loader in loaders, Library in libraries, Refusal in refusals, Failure in failures, Unbound in unbound, Heal in heals, Suspect in suspects, Examination in examinations);
+facts!(Loader in loaders, Library in libraries, Refusal in refusals, Failure in failures, Unbound in unbound, Heal in heals, LinkageError in linkage_errors, Probe in probes, Suspect in suspects, Examination in examinations);
 
 impl Facts {
     /// Whether a loader should be gone by now, on its own account and not as a part of a stopped parent.

@@ -4,6 +4,7 @@
 //! know, and every field has a default.
 
 pub mod causes;
+pub mod class_path;
 pub mod facts;
 pub mod folders;
 pub mod frame;

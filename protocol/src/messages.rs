@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
+use crate::class_path::{Answer, Query};
 use crate::facts::{Fact, Key, LoaderId};
 use crate::leaks::Progress;
 
@@ -29,6 +30,12 @@ pub enum FromAgent {
         request: u64,
         error: Option<String>,
     },
+    Answer {
+        request: u64,
+        answer: Answer,
+    },
+    /// With `exit=examine`: the last chance to ask for bytes. The JVM waits for `MayExit`.
+    AboutToExit,
     /// The JVM exits in an orderly way.
     Bye,
 }
@@ -68,6 +75,8 @@ pub enum FromDaemon {
     Welcome { name: String },
     FollowClasses(bool),
     Request { id: u64, request: Request },
+    Query { id: u64, query: Query },
+    MayExit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -27,6 +27,8 @@ pub struct Failure {
     pub count: u64,
     pub first_at: Millis,
     pub last_at: Millis,
+    /// The first failure in the latest loader.
+    pub since: Millis,
     /// When a fallback, or a later generation, loaded the library after all.
     pub overcome_at: Option<Millis>,
 }
@@ -103,12 +105,17 @@ pub fn stem(path: &str) -> String {
     name.trim_end_matches(|character: char| character.is_ascii_digit() || "-_".contains(character)).into()
 }
 
+const SHORTEST_PART: usize = 3;
+
 /// Whether two files may be the same library, under a version, a platform's suffix or a temporary name.
 pub fn is_same_library(one: &str, other: &str) -> bool {
-    const SHORTEST_PART: usize = 3;
     let has = |whole: &str, part: &str| {
-        part.len() >= SHORTEST_PART
-            && whole.rsplit(['/', '\\']).next().is_some_and(|name| name.to_lowercase().contains(part))
+        let name = whole.rsplit(['/', '\\']).next().unwrap_or(whole).to_lowercase();
+        let is_word = |(at, _): (usize, &str)| {
+            let before = name[..at].trim_end_matches("lib");
+            !before.ends_with(char::is_alphabetic) && !name[at + part.len()..].starts_with(char::is_alphabetic)
+        };
+        part.len() >= SHORTEST_PART && name.match_indices(part).any(is_word)
     };
     stem(one) == stem(other) || has(one, &stem(other)) || has(other, &stem(one))
 }
@@ -122,6 +129,6 @@ mod tests {
         assert!(is_same_library("libopencv_java490.so", "C:\\x\\OpenCV_Java4100.dll"));
         assert!(is_same_library("libsqlitejdbc.so", "/tmp/sqlite-3.50.3.0-0f8fad5b-libsqlitejdbc.so"));
         assert!(is_same_library("liblibz.so.so", "/lib/libz.so.1"));
-        assert!(!is_same_library("libz.so", "/libz/libzip.so"));
+        assert!(!is_same_library("libz.so", "/libz/libzip.so") && !is_same_library("libnetty_epoll.so", "libnet.so"));
     }
 }

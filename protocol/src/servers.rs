@@ -10,6 +10,7 @@ use crate::facts::Role;
 #[serde(deny_unknown_fields)]
 pub struct Table {
     pub optional_libraries: Vec<String>,
+    pub probing_packages: Vec<String>,
     #[serde(rename = "server")]
     pub servers: Vec<Server>,
     #[serde(rename = "loader")]
@@ -54,6 +55,8 @@ pub struct LoaderKind {
     pub default_host: Option<String>,
     pub class_path: Option<String>,
     pub name_in_class_path: Option<FolderName>,
+    pub child_first: Option<Condition>,
+    pub parent_first_packages: Vec<String>,
     pub stopped: Option<Condition>,
     /// When a loader of this class is only a helper.
     pub helper: Option<Condition>,

@@ -39,6 +39,10 @@ impl Address {
         }
     }
 
+    pub fn trusts(&self, stream: &Stream) -> bool {
+        *self != Address::User || peer(stream).is_ok_and(|peer| peer.user == current_user())
+    }
+
     pub fn connect(&self) -> io::Result<Stream> {
         let path = self.path();
         check_length(&path)?;
@@ -46,7 +50,7 @@ impl Address {
             .name(path.to_fs_name::<GenericFilePath>()?)
             .wait_mode(ConnectWaitMode::Timeout(CONNECT_TIMEOUT))
             .connect_sync()?;
-        if *self == Address::User && peer(&stream)?.user != current_user() {
+        if !self.trusts(&stream) {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "another user listens there"));
         }
         Ok(stream)

@@ -12,6 +12,18 @@ pub fn proc_field(path: &str, name: &str) -> Option<String> {
     fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
 }
 
+/// `field` is `VmRSS`, or `VmHWM` for the peak.
+pub fn resident_bytes(pid: u32, field: &str) -> f64 {
+    let value = proc_field(&format!("/proc/{pid}/status"), field).expect("the process has ended");
+    value.trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0
+}
+
+/// With the milliseconds that it took.
+pub fn timed<T>(action: impl FnOnce() -> T) -> (T, f64) {
+    let start = std::time::Instant::now();
+    (action(), start.elapsed().as_secs_f64() * 1e3)
+}
+
 pub fn check_collector(jdk: Jdk, options: &Options) -> Result<(), String> {
     let probe = outcome(options.java(jdk).arg("-version"));
     if probe.status == 0 {

@@ -1,6 +1,8 @@
 //! Measures loaderwatch beside the alternatives. `scripts/bench` builds and fetches what it needs.
 
+mod class_paths;
 mod classes;
+mod heal;
 mod leaks;
 mod machine;
 mod options;
@@ -46,7 +48,12 @@ fn needs(options: &Options) -> Vec<String> {
     for &suite in &options.suites {
         for jdk in options.jdks(suite) {
             names.push(format!("jdk{}", jdk.0));
-            names.push(if suite == Suite::Leaks { "shark" } else { classes::tomcat_for(jdk) }.to_owned());
+            names.extend(match suite {
+                Suite::Leaks => vec!["shark".into()],
+                Suite::Classes => vec![classes::tomcat_for(jdk).into()],
+                Suite::ClassPaths => vec!["classgraph".into()],
+                Suite::Heal => vec!["tomcat11".into()],
+            });
         }
     }
     names
@@ -59,6 +66,8 @@ fn measure(options: &Options) -> Result<(), String> {
     for suite in &options.suites {
         match suite {
             Suite::Leaks => leaks::run(options),
+            Suite::ClassPaths => class_paths::run(options),
+            Suite::Heal => heal::run(options),
             Suite::Classes => classes::run(options),
         }
     }

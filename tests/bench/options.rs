@@ -6,14 +6,16 @@ use std::process::Command;
 use crate::support::Jdk;
 
 pub const USAGE: &str = "\
-Usage: scripts/bench [leaks|classes] [OPTION...]
+Usage: scripts/bench [leaks|classes|classpath|heal] [OPTION...]
 
   leaks     the leak search, beside a heap dump read by shark
   classes   the cost of a class load and of start-up, beside -Xlog, a Java agent and JFR
-Without either, both run. A LIST has commas, and a number may end in k or m.
+  classpath the index of a class path, beside ClassGraph, and the cost to an unrelated exception
+  heal      what heal=collect adds to a reload on Tomcat
+Without any, all run. A LIST has commas, and a number may end in k or m.
 
   --jdk LIST         of 8, 11, 17, 21 and 25 [17]
-  --rounds N         [leaks: 3, classes: 11]
+  --rounds N         [leaks: 3, classes: 11, classpath: 5, heal: 50]
   --gc NAME          serial, parallel, g1, z or shenandoah [the JDK's default]
 For leaks:
   --objects LIST     live objects to fill the heap with [10m]
@@ -24,11 +26,15 @@ For leaks:
 For classes:
   --classes N        tiny classes to generate [50k]
   --loading LIST     threads that load classes [1,8]
+For classpath:
+  --jars LIST        jars of 400 classes each [500,5000]
 
 With --jdk, --objects or --threads, leaks runs every combination of the three. Otherwise it runs
 1m, 10m and 50m on JDK 17, 10m on JDK 8, and 10m with 500 threads on both. 50m needs 16 GB of memory.";
 
 const JDKS: [(&str, Jdk); 5] = [("8", Jdk(8)), ("11", Jdk(11)), ("17", Jdk(17)), ("21", Jdk(21)), ("25", Jdk(25))];
+const SUITES: [(&str, Suite); 4] =
+    [("leaks", Suite::Leaks), ("classes", Suite::Classes), ("classpath", Suite::ClassPaths), ("heal", Suite::Heal)];
 const LEAKS: [&str; 2] = ["ThreadLocalValue", "BigMapEntry"];
 const COLLECTORS: [(&str, &str); 5] =
     [("serial", "Serial"), ("parallel", "Parallel"), ("g1", "G1"), ("z", "Z"), ("shenandoah", "Shenandoah")];
@@ -47,6 +53,8 @@ const DEFAULT_SCENARIOS: [Scenario; 6] = [
 pub enum Suite {
     Leaks,
     Classes,
+    ClassPaths,
+    Heal,
 }
 
 /// The JVM in which a leak is looked for.
@@ -66,6 +74,7 @@ pub struct Options {
     pub dump_all: bool,
     pub generated_classes: u32,
     pub loading_threads: Vec<u32>,
+    pub jars: Vec<u32>,
     jdks: Option<Vec<Jdk>>,
     rounds: Option<u32>,
     objects: Option<Vec<u32>>,
@@ -75,14 +84,13 @@ pub struct Options {
 impl Options {
     pub fn parse(arguments: &[String]) -> Result<Options, String> {
         let (suites, arguments) = match arguments.split_first() {
-            Some((first, rest)) if !first.starts_with('-') => {
-                (vec![choice(first, &[("leaks", Suite::Leaks), ("classes", Suite::Classes)])?], rest)
-            }
-            _ => (vec![Suite::Leaks, Suite::Classes], arguments),
+            Some((first, rest)) if !first.starts_with('-') => (vec![choice(first, &SUITES)?], rest),
+            _ => (SUITES.map(|(_, suite)| suite).into(), arguments),
         };
         let mut options = Options {
             suites,
             leaks: LEAKS.into(),
+            jars: vec![500, 5000],
             generated_classes: 50_000,
             loading_threads: vec![1, 8],
             ..Options::default()
@@ -107,11 +115,13 @@ impl Options {
             "--dump-all" => self.dump_all = true,
             "--classes" => self.generated_classes = number(value()?, 1..=MILLION)?,
             "--loading" => self.loading_threads = list(value()?, |word| number(word, 1..=1000))?,
+            "--jars" => self.jars = list(value()?, |word| number(word, 2..=20_000))?,
             _ => return Err("there is no such option".into()),
         }
         match name {
             "--jdk" | "--rounds" | "--gc" => Ok(()),
             "--classes" | "--loading" => self.require(Suite::Classes, "classes"),
+            "--jars" => self.require(Suite::ClassPaths, "classpath"),
             _ => self.require(Suite::Leaks, "leaks"),
         }
     }
@@ -121,13 +131,18 @@ impl Options {
     }
 
     pub fn rounds(&self, suite: Suite) -> usize {
-        self.rounds.unwrap_or(if suite == Suite::Leaks { 3 } else { 11 }) as usize
+        self.rounds.unwrap_or(match suite {
+            Suite::Leaks => 3,
+            Suite::Classes => 11,
+            Suite::ClassPaths => 5,
+            Suite::Heal => 50,
+        }) as usize
     }
 
     pub fn jdks(&self, suite: Suite) -> Vec<Jdk> {
         let mut jdks = match suite {
             Suite::Leaks => self.scenarios().iter().map(|scenario| scenario.jdk).collect(),
-            Suite::Classes => self.jdks.clone().unwrap_or(vec![DEFAULT_JDK]),
+            _ => self.jdks.clone().unwrap_or(vec![DEFAULT_JDK]),
         };
         jdks.sort_by_key(|jdk| jdk.0);
         jdks.dedup();

@@ -1,10 +1,12 @@
 //! End-to-end tests. `scripts/test` builds and fetches what they need.
 
 mod attach;
+mod class_paths;
 mod classes;
 mod cli;
 mod conflicts;
 mod daemon;
+mod generated_paths;
 mod guest;
 mod heal;
 mod leak_cases;

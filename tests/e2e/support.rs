@@ -2,6 +2,7 @@
 
 mod daemon;
 mod host;
+mod jars;
 mod jdk;
 mod process;
 mod tomcat;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 
 pub use daemon::Daemon;
 pub use host::Host;
+pub use jars::{class_file, write_jar};
 pub use jdk::{Jdk, every_jdk, feature_jdks};
 pub use process::Process;
 pub use serde_json::{Value, json};

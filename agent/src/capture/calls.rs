@@ -1,4 +1,4 @@
-//! Who called `System.load` or one of its kin.
+//! Who made the call that the JDK is working on.
 
 use loaderwatch_protocol::facts::{Call, Frame};
 
@@ -25,10 +25,36 @@ const LOADING_CODE: &[&str] = &[
     "sun.reflect.",
 ];
 
-/// The current call, and the class that made it.
+/// The frames between the code that needed a class and the error.
+const LOOKUP_METHODS: &[&str] =
+    &["findClass", "findClassInternal", "loadClass", "loadClassOrNull", "forName", "forName0"];
+const LOOKUP_CODE: &[&str] = &[
+    "java.lang.Class",
+    "java.net.URLClassLoader",
+    "java.security.",
+    "java.util.ServiceLoader",
+    "jdk.internal.loader.",
+    "sun.misc.Launcher",
+];
+
+/// The current call to `System.load` or its kin, and the class that made it.
 pub fn current<'a>(jvm: Jvm<'a>) -> (Call, Option<Local<'a>>) {
-    let described = jvm.own_stack(MOST_FRAMES).into_iter().filter_map(|at| Some((at, jvm.describe_frame(at)?)));
-    let frames: Vec<_> = described.skip_while(|(_, frame)| is_loading_code(frame)).collect();
+    from(jvm, 0, is_loading_code)
+}
+
+/// The call that fails, below the frames that construct its error.
+pub fn of_error<'a>(jvm: Jvm<'a>, construction: usize) -> (Call, Option<Local<'a>>) {
+    from(jvm, construction, |frame| {
+        LOOKUP_METHODS.contains(&frame.method.as_str())
+            || frame.method.starts_with("defineClass")
+            || LOOKUP_CODE.iter().any(|prefix| frame.class.starts_with(prefix))
+    })
+}
+
+fn from<'a>(jvm: Jvm<'a>, start: usize, is_machinery: fn(&Frame) -> bool) -> (Call, Option<Local<'a>>) {
+    let described =
+        jvm.own_stack(MOST_FRAMES).into_iter().skip(start).filter_map(|at| Some((at, jvm.describe_frame(at)?)));
+    let frames: Vec<_> = described.skip_while(|(_, frame)| is_machinery(frame)).collect();
     let caller = frames.first().and_then(|(at, _)| jvm.declaring_class(at.method));
     let call = Call {
         thread: jvm.thread_name(None).unwrap_or_default(),

@@ -23,6 +23,10 @@ impl ClassKey {
         ClassKey(FixedState::default().hash_one(signature) << 1 | u64::from(hidden_suffix(signature).is_some()))
     }
 
+    pub fn of_name(dotted: &str) -> ClassKey {
+        ClassKey::of(&simd_cesu8::mutf8::encode(&format!("L{};", dotted.replace('.', "/"))))
+    }
+
     pub fn is_hidden(self) -> bool {
         self.0 & 1 == 1
     }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::ops::ControlFlow::Continue;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -26,7 +27,8 @@ static LAST_ID: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     /// More than one if a library's `JNI_OnLoad` loads another.
-    static BEING_LOADED: RefCell<Vec<Arc<Owned>>> = const { RefCell::new(Vec::new()) };
+    /// It has no destructor, whose registration would wait for any `dlopen` in the process, and is empty in the end.
+    static BEING_LOADED: RefCell<ManuallyDrop<Vec<Arc<Owned>>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 /// A library that is loaded, or is being loaded.
@@ -173,7 +175,10 @@ pub fn has_loaded(jvm: Jvm, record: Ref) -> bool {
 }
 
 pub fn after_load(queue: &Queue, owned: Arc<Owned>, is_loaded: bool) {
-    BEING_LOADED.with_borrow_mut(Vec::pop);
+    BEING_LOADED.with_borrow_mut(|loads| {
+        loads.pop();
+        loads.shrink_to_fit();
+    });
     if is_loaded {
         owned.is_loaded.store(true, Ordering::Release);
         let file = open(&owned);

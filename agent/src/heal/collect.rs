@@ -58,10 +58,6 @@ impl Limiter {
     }
 }
 
-fn limiter() -> std::sync::MutexGuard<'static, Limiter> {
-    LIMITER.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn wait_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
     let start = Instant::now();
     while !condition() && start.elapsed() < limit {
@@ -83,21 +79,28 @@ pub fn release(
         return Err("the owner is running, so no collection was tried".into());
     }
     let is_free = || libraries::owner_of(&library.path).is_none_or(|now| now.library().id != library.id);
+    // An owner that stops gets a new chance.
+    let case = library.id << 1 | u64::from(state == LoaderState::Stopped);
     if state != LoaderState::Collected {
-        limiter().permit(library.id, Instant::now())?;
+        // One thread collects at a time. The others learn from its outcome.
+        let mut limiter = LIMITER.lock().unwrap_or_else(PoisonError::into_inner);
+        if is_free() {
+            return Ok(());
+        }
+        limiter.permit(case, Instant::now())?;
         // A search holds the very loaders that we want gone.
         let _no_search = agent.searches.suspend();
         wait_until(WAIT_FOR_SEARCH, || !agent.searches.is_under_way());
         for _ in 0..COLLECTIONS {
             let start = Instant::now();
             jvm.jvmti.collect_garbage()?;
-            limiter().charge(start.elapsed(), Instant::now());
+            limiter.charge(start.elapsed(), Instant::now());
             if wait_until(WAIT_AFTER_EACH, is_free) {
                 return Ok(());
             }
         }
         if owned.current_owner_state(jvm) != LoaderState::Collected {
-            limiter().fail(library.id, Instant::now());
+            limiter.fail(case, Instant::now());
             return Err("the owner outlived two forced collections".into());
         }
     }

@@ -6,7 +6,7 @@ use std::ptr;
 
 use jni::sys::{JNIEnv, jlong, jmethodID, jobject};
 
-use super::jvmti::RawEnv;
+use super::jvmti::{RawEnv, Scratch};
 use super::{Jvm, Jvmti, MethodId, Ref, Result};
 
 /// A native method that is about to be bound to a function.
@@ -28,15 +28,17 @@ impl Binding<'_> {
 
 /// Each function must catch its own panics.
 pub trait Listener {
-    fn vm_init(jvm: Jvm);
-    fn vm_death(jvm: Jvm);
-    fn thread_start(jvm: Jvm, thread: Ref);
-    fn class_load(jvm: Jvm, class: Ref);
-    fn class_prepare(jvm: Jvm, class: Ref);
+    fn vm_init(_: Jvm) {}
+    fn vm_death(_: Jvm) {}
+    fn thread_start(_: Jvm, _thread: Ref) {}
+    fn class_load(_: Jvm, _class: Ref) {}
+    fn class_prepare(_: Jvm, _class: Ref) {}
     /// Answers with another address to bind.
-    fn native_bind(jvm: Jvm, binding: &Binding) -> Option<*mut c_void>;
+    fn native_bind(_: Jvm, _: &Binding) -> Option<*mut c_void> {
+        None
+    }
     /// May run inside the collector, where the JVM must not be called.
-    fn object_free(tag: i64);
+    fn object_free(_tag: i64) {}
 }
 
 macro_rules! notifications {
@@ -83,7 +85,17 @@ impl Jvmti {
     }
 
     pub fn notify(self, event: Notification, on: bool) -> Result<()> {
-        self.set_notification(event as i32, on)
+        self.set_notification(event as i32, on, None)
+    }
+}
+
+impl Jvm<'_> {
+    /// Has the JDK's own code define a class, and `L` hear of it on this thread, with only the JDK's frames below.
+    pub fn call_back_from_jdk<L: Listener>(self, name: &str, bytes: &[u8]) -> Result<()> {
+        let (scratch, thread) = (Scratch::new()?, self.current_thread().ok_or("the JVM does not know this thread")?);
+        scratch.0.listen::<L>()?;
+        scratch.0.set_notification(Notification::ClassLoad as i32, true, Some(thread.get()))?;
+        self.define_in_new_loader(name, bytes).map(drop)
     }
 }
 

@@ -1,15 +1,18 @@
 //! Classes: their names, loaders and status.
 
-use std::ffi::CStr;
 use std::ptr;
 
 use jni::objects::{JClass, JObject};
 use jni::{JValue, jni_sig};
 
+use loaderwatch_protocol::class_path::Progress;
+
 use super::jvmti::Owned;
 use super::{Global, Jvm, Local, Ref, Result};
 
 const STATUS_PREPARED: i32 = 2;
+const STATUS_INITIALIZED: i32 = 4;
+const STATUS_ERROR: i32 = 8;
 
 /// An object that is known to be a class. JNI, unlike JVMTI, crashes on one that is not.
 pub struct KnownClass(pub(super) Global);
@@ -58,11 +61,39 @@ impl<'a> Jvm<'a> {
         }
     }
 
-    pub fn is_prepared(self, class: Ref) -> bool {
+    fn status(self, class: Ref) -> i32 {
         let mut status = 0;
         // SAFETY: JVMTI checks that `class` is one, and `status` is a place for the answer.
         let _ = unsafe { self.jvmti.GetClassStatus(class.raw(), &mut status) };
-        status & STATUS_PREPARED != 0
+        status
+    }
+
+    pub fn is_prepared(self, class: Ref) -> bool {
+        self.status(class) & STATUS_PREPARED != 0
+    }
+
+    pub fn progress(self, class: Ref) -> Progress {
+        let (status, steps) = (
+            self.status(class),
+            [
+                (STATUS_ERROR, Progress::Failed),
+                (STATUS_INITIALIZED, Progress::Initialised),
+                (STATUS_PREPARED, Progress::Linked),
+            ],
+        );
+        steps.into_iter().find(|(bit, _)| status & bit != 0).map_or(Progress::Loaded, |(_, progress)| progress)
+    }
+
+    /// The superclass, and for a prepared class its own interfaces.
+    pub fn supertypes(self, class: Ref) -> Vec<Local<'a>> {
+        // SAFETY: JVMTI checks that `class` is one, and allocates an array of new local references.
+        let mut types = unsafe {
+            let interfaces =
+                self.jvmti.array(|count, out| self.jvmti.GetImplementedInterfaces(class.raw(), count, out));
+            interfaces.map(|interfaces| self.own_all(&interfaces)).unwrap_or_default()
+        };
+        types.extend(self.superclass(class));
+        types
     }
 
     /// Every class, arrays included. This keeps every loader alive through a concurrent collection that is under way.
@@ -81,22 +112,25 @@ impl<'a> Jvm<'a> {
     }
 
     /// Defines a class in a new loader that nothing refers to, and returns that loader.
-    pub fn define_in_new_loader(self, name: &CStr, bytes: &[u8]) -> Result<Global> {
+    pub fn define_in_new_loader(self, name: &str, bytes: &[u8]) -> Result<Global> {
         let class = self.boot_class(c"java/security/SecureClassLoader").ok_or("SecureClassLoader was not found")?;
         let defined = self.with_env(|env| {
             // SAFETY: it is a class, it outlives this closure, and the wrapper does not delete it.
             let class = unsafe { JClass::from_raw(env, class.get().raw()) };
             let no_parent = JValue::Object(&JObject::null());
             let loader = env.new_object(&class, jni_sig!("(Ljava/lang/ClassLoader;)V"), &[no_parent])?;
-            let (start, length) = (bytes.as_ptr().cast(), bytes.len() as i32);
-            // SAFETY: the name is a C string, the loader is one, and the bytes are `length` long. The frame around
-            // this closure frees the answer.
-            unsafe {
-                if jni!(self, v1_1.DefineClass(name.as_ptr(), loader.as_raw(), start, length)).is_null() {
-                    return Err(jni::errors::Error::JavaException);
-                }
-                Ok(Ref::from_raw(loader.as_raw()).and_then(|loader| self.global(loader)))
-            }
+            let name = env.new_string(name)?;
+            let array = env.byte_array_from_slice(bytes)?;
+            let arguments =
+                [JValue::Object(&name), JValue::Object(&array), JValue::Int(0), JValue::Int(bytes.len() as i32)];
+            env.call_method(
+                &loader,
+                jni::jni_str!("defineClass"),
+                jni_sig!("(Ljava/lang/String;[BII)Ljava/lang/Class;"),
+                &arguments,
+            )?;
+            // SAFETY: it is a local reference that lasts until this closure ends.
+            Ok(unsafe { Ref::from_raw(loader.as_raw()) }.and_then(|loader| self.global(loader)))
         });
         defined?.ok_or_else(|| "the JVM has no room for a reference".into())
     }

@@ -1,17 +1,16 @@
 //! Reads fields by name, checked against the types that the JVM declares for them.
 
-use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ptr;
-use std::rc::Rc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, RwLock};
 
-use foldhash::HashMap;
 use jni::sys::jfieldID;
 
 use super::{Jvm, Local, Ref};
 
 const STATIC: i32 = 0x8;
-const MOST_CACHED_LAYOUTS: usize = 64;
+const MOST_CACHED_LAYOUTS: usize = 256;
 /// Longer strings are cut: no name or path that we read comes near this.
 const MOST_CHARACTERS: i32 = 4096;
 
@@ -63,10 +62,14 @@ impl Layout {
     }
 }
 
-thread_local! {
-    /// By class tag. One cache per thread needs no lock, and holds no reference to any class.
-    static LAYOUTS: RefCell<HashMap<i64, Rc<Layout>>> = RefCell::default();
-}
+// SAFETY: a field's id is only a number, and JNI lets every thread use it.
+unsafe impl Send for Field {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Field {}
+
+/// By class tag, with no reference to any class. Nobody waits for the lock: a thread that cannot have it does without.
+/// A cache per thread would need a destructor, and registering one waits for any `dlopen` in the process.
+static LAYOUTS: RwLock<BTreeMap<i64, Arc<Layout>>> = RwLock::new(BTreeMap::new());
 
 /// Class tags are negative and never reused. Loaders have the positive ones.
 static LAST_CLASS_TAG: AtomicI64 = AtomicI64::new(0);
@@ -112,24 +115,24 @@ impl<'a> Jvm<'a> {
     }
 
     /// The layout of an object's class.
-    pub fn layout(self, object: Ref) -> Option<Rc<Layout>> {
+    pub fn layout(self, object: Ref) -> Option<Arc<Layout>> {
         let class = self.class_of(object)?;
         let mut tag = self.tag(class.get());
-        if let Some(known) = LAYOUTS.try_with(|cache| cache.borrow().get(&tag).cloned()).ok()? {
+        if let Some(known) = LAYOUTS.try_read().ok().and_then(|cache| cache.get(&tag).cloned()) {
             return Some(known);
         }
-        let layout = Rc::new(self.read_layout(class.get())?);
+        let layout = Arc::new(self.read_layout(class.get())?);
         if tag == 0 {
             // Two threads may tag a class at once. The loser's tag names no class, which costs one cache miss.
             tag = LAST_CLASS_TAG.fetch_sub(1, Ordering::Relaxed) - 1;
             self.set_tag(class.get(), tag).ok()?;
         }
-        LAYOUTS.with_borrow_mut(|cache| {
+        if let Ok(mut cache) = LAYOUTS.try_write() {
             if cache.len() >= MOST_CACHED_LAYOUTS {
                 cache.clear();
             }
             cache.insert(tag, layout.clone());
-        });
+        }
         Some(layout)
     }
 

@@ -1,6 +1,6 @@
 //! The JDK's own exported functions, which do without class loading and Java code what JNI cannot.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -9,7 +9,7 @@ use jni::sys::{JNIEnv, jobject};
 use libloading::Library;
 
 use super::classes::KnownClass;
-use super::{Jvm, Jvmti, Local, Ref, Result};
+use super::{Jvm, Jvmti, Local, Method, Ref, Result};
 
 type FindBootClass = unsafe extern "system" fn(*mut JNIEnv, *const c_char) -> jobject;
 type GetProtectionDomain = unsafe extern "system" fn(*mut JNIEnv, jobject) -> jobject;
@@ -88,45 +88,52 @@ impl<'a> Jvm<'a> {
         }
     }
 
-    /// Binds `ClassLoader.findBuiltinLib` to what `wrap` makes of the JDK's own function, up to JDK 14. Other methods of
-    /// that class could not be found again by name, and these JDKs let one be registered without a warning.
+    /// Binds a native method of the JDK to what `wrap` makes of the JDK's own function, in one step.
     ///
     /// # Safety
     /// `wrap` returns a function for that method's signature.
-    pub unsafe fn wrap_find_builtin(
+    pub unsafe fn wrap_native(
         self,
-        class_loader: &KnownClass,
+        class: &KnownClass,
+        method: &Method,
         wrap: impl FnOnce(*mut c_void) -> Option<*mut c_void>,
     ) -> Result<()> {
+        let (symbol, text) = (self.symbol(class, method), |text: &str| CString::new(text).unwrap_or_default());
+        let (name, signature) = (text(&method.name), text(&method.descriptor));
         // SAFETY: it is only passed on as an address.
-        let original = unsafe { Jdk::function::<*mut c_void>("Java_java_lang_ClassLoader_findBuiltinLib") };
-        let method = jni::sys::JNINativeMethod {
-            name: c"findBuiltinLib".as_ptr().cast_mut(),
-            signature: c"(Ljava/lang/String;)Ljava/lang/String;".as_ptr().cast_mut(),
-            fnPtr: original.and_then(wrap).ok_or("ClassLoader.findBuiltinLib cannot be wrapped in this JDK")?,
+        let original = unsafe { Jdk::function::<*mut c_void>(&symbol) }
+            .ok_or_else(|| format!("this JDK does not export {symbol}"))?;
+        // Without a wrapper, ours is in place already, around another agent's.
+        let Some(wrapper) = wrap(original) else { return Ok(()) };
+        let entry = jni::sys::JNINativeMethod {
+            name: name.as_ptr().cast_mut(),
+            signature: signature.as_ptr().cast_mut(),
+            fnPtr: wrapper,
         };
         // SAFETY: the caller vouches for the function, and the JVM only reads the two names.
-        if unsafe { jni!(self, v1_1.RegisterNatives(class_loader.get().raw(), &method, 1)) } != 0 {
+        if unsafe { jni!(self, v1_1.RegisterNatives(class.get().raw(), &entry, 1)) } != 0 {
             self.clear_exception();
-            return Err("this JDK has an unknown form of ClassLoader.findBuiltinLib".into());
+            return Err(format!("this JDK did not let {symbol} be registered"));
         }
         Ok(())
     }
 
-    /// Makes the JVM bind a JDK class's native methods again at their next call, which lets a listener wrap them.
-    /// `RegisterNatives` would be shorter, but from JDK 17 it prints a warning in the application's output.
+    fn symbol(self, class: &KnownClass, method: &Method) -> String {
+        format!(
+            "Java_{}_{}",
+            self.class_name(class.get()).unwrap_or_default().replace('.', "_").replace('$', "_00024"),
+            method.name
+        )
+    }
+
+    /// Makes the JVM bind a JDK class's native methods again at their next call, which lets a listener wrap them. No
+    /// other thread may be calling one of them.
     pub fn rebind_natives(self, class: &KnownClass) -> Result<()> {
-        if !self.is_prepared(class.get()) {
-            return Ok(());
-        }
-        let name = self.class_name(class.get()).unwrap_or_default();
-        let prefix = format!("Java_{}_", name.replace('.', "_").replace('$', "_00024"));
         let jdk = JDK.get().ok_or("the JDK's library is not open")?;
-        for method in self.methods(class.get())? {
-            // A method that the JVM could not find again by name would be unbound for good.
-            if method.is_native && !jdk.exports(&format!("{prefix}{}", method.name)) {
-                return Err(format!("this JDK does not export {name}.{}", method.name));
-            }
+        // A method that the JVM could not find again by name would be unbound for good.
+        let methods = self.methods(class.get())?.into_iter().filter(|method| method.is_native);
+        if let Some(symbol) = methods.map(|method| self.symbol(class, &method)).find(|symbol| !jdk.exports(symbol)) {
+            return Err(format!("this JDK does not export {symbol}"));
         }
         self.with_env(|env| {
             // SAFETY: it is a class, it outlives this closure, and the wrapper does not delete it.

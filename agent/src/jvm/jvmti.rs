@@ -6,7 +6,7 @@ use std::ptr::{self, NonNull};
 
 use jni::sys::{JNIEnv, JavaVM, jboolean, jfieldID, jint, jlong, jmethodID, jobject};
 
-use super::Result;
+use super::{PROCESS, Ref, Result};
 
 const VERSION_1_2: jint = 0x3001_0200;
 
@@ -15,7 +15,7 @@ pub(super) type RawEnv = *mut *const *const c_void;
 #[derive(Clone, Copy)]
 pub struct Jvmti(RawEnv);
 
-// SAFETY: the specification lets every thread use a JVMTI environment. The only one that is disposed of stays on its thread.
+// SAFETY: the specification lets every thread use a JVMTI environment. A `Scratch` is used only until its end.
 unsafe impl Send for Jvmti {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Jvmti {}
@@ -111,6 +111,7 @@ functions! {
     50 GetSourceFileName(class: jobject, name: Text);
     52 GetClassMethods(class: jobject, count: *mut jint, methods: *mut *mut jmethodID);
     53 GetClassFields(class: jobject, count: *mut jint, fields: *mut *mut jfieldID);
+    54 GetImplementedInterfaces(class: jobject, count: *mut jint, interfaces: *mut *mut jobject);
     57 GetClassLoader(class: jobject, loader: *mut jobject);
     58 GetObjectHashCode(object: jobject, hash: *mut jint);
     60 GetFieldName(class: jobject, field: jfieldID, name: Text, signature: Text, generic: Text);
@@ -169,12 +170,12 @@ impl Jvmti {
         Ok(unsafe { self.AddCapabilities(&bits) }?)
     }
 
-    pub(super) fn set_notification(self, event: jint, on: bool) -> Result<()> {
+    pub(super) fn set_notification(self, event: jint, on: bool, thread: Option<Ref>) -> Result<()> {
         type Variadic = unsafe extern "C" fn(RawEnv, jint, jint, jobject, ...) -> jint;
         // SAFETY: this is the function's declared type, and a null thread means all threads.
         let code = unsafe {
             let function = *(*self.0).add(SET_EVENT_NOTIFICATION_MODE - 1).cast::<Variadic>();
-            function(self.0, jint::from(on), event, ptr::null_mut())
+            function(self.0, jint::from(on), event, thread.map_or(ptr::null_mut(), Ref::raw))
         };
         if code == 0 { Ok(()) } else { Err(Error { function: "SetEventNotificationMode", code }.into()) }
     }
@@ -212,6 +213,23 @@ impl Jvmti {
         let (mut length, mut start) = (0, ptr::null_mut());
         call(&mut length, &mut start)?;
         Ok(Owned { jvmti: self, start: NonNull::new(start), length: length as usize })
+    }
+}
+
+/// An environment for one job. It keeps its tags and events apart from the agent's, and takes them away with it.
+pub(super) struct Scratch(pub Jvmti);
+
+impl Scratch {
+    pub fn new() -> Result<Scratch> {
+        // SAFETY: the pointer is valid for the life of the process.
+        unsafe { Jvmti::new(PROCESS.get().ok_or("the agent has not started")?.vm.get_raw()) }.map(Scratch)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // SAFETY: this owns the environment, and nothing uses it afterwards.
+        let _ = unsafe { self.0.DisposeEnvironment() };
     }
 }
 

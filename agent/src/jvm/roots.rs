@@ -6,8 +6,8 @@ use std::ptr;
 use jni::sys::{jint, jlong};
 use loaderwatch_protocol::leaks::RootKind;
 
-use super::jvmti::{FrameInfo, HeapCallbacks, LocalInfo, REFERENCE_CALLBACK};
-use super::{Global, Jvm, Jvmti, Local, PROCESS, Ref, Result, StackFrame};
+use super::jvmti::{FrameInfo, HeapCallbacks, LocalInfo, REFERENCE_CALLBACK, Scratch};
+use super::{Global, Jvm, Local, Ref, Result, StackFrame};
 
 macro_rules! constants {
     ($($name:ident = $number:literal),* $(,)?) => {
@@ -74,16 +74,6 @@ struct Walk<'a> {
     whole_heap: bool,
 }
 
-/// An environment of its own keeps these tags apart from the agent's, and takes them all away with it.
-struct Scratch(Jvmti);
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        // SAFETY: this owns the environment, and nothing uses it afterwards.
-        let _ = unsafe { self.0.DisposeEnvironment() };
-    }
-}
-
 /// Runs while the JVM stands still, where it must not call the JVM. Nothing in it can panic.
 unsafe extern "system" fn on_reference(
     kind: jint,
@@ -140,16 +130,11 @@ unsafe extern "system" fn on_reference(
 impl<'a> Jvm<'a> {
     /// Call this before the search holds anything, or it finds its own references.
     pub fn hidden_roots(self, reach: &Reach) -> Result<HiddenRoots<'a>> {
-        let vm = PROCESS.get().ok_or("the agent has not started")?.vm.get_raw();
-        // SAFETY: `vm` is valid for the life of the process.
-        let scratch = Scratch(unsafe { Jvmti::new(vm) }?);
+        let scratch = Scratch::new()?;
         scratch.0.add_capabilities()?;
         let tagger = Jvm { jvmti: scratch.0, ..self };
         let set_tag = |object: Ref, tag| tagger.set_tag(object, tag);
-        let mut own_thread = ptr::null_mut();
-        // SAFETY: the answer is a new local reference.
-        let own_thread = unsafe { self.jvmti.GetCurrentThread(&mut own_thread).map(|()| self.own(own_thread)) }?;
-        own_thread.iter().try_for_each(|thread| set_tag(thread.get(), OWN_THREAD))?;
+        set_tag(self.current_thread().ok_or("the JVM does not know this thread")?.get(), OWN_THREAD)?;
 
         let mut walk = Walk { found: HiddenRoots::default(), last_tag: 0, suspects: 0, whole_heap: false };
         if let Reach::Heap { suspects, lasting } = reach {

@@ -21,7 +21,14 @@ const NATIVE: i32 = 0x100;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct MethodId<'m>(pub(super) jmethodID, pub(super) PhantomData<&'m ()>);
 
-#[derive(Clone, Copy)]
+impl MethodId<'_> {
+    /// HotSpot never gives an id to another method, so it can be a key for good.
+    pub fn number(self) -> u64 {
+        self.0.addr() as u64
+    }
+}
+
+#[derive(Clone, Copy, Hash)]
 pub struct StackFrame<'a> {
     pub method: MethodId<'a>,
     location: i64,
@@ -49,6 +56,49 @@ impl<'a> Jvm<'a> {
         // SAFETY: a null thread is the current one, and the buffer has room for `most` frames.
         let _ = unsafe { self.jvmti.GetStackTrace(ptr::null_mut(), 0, most as i32, frames.as_mut_ptr(), &mut count) };
         frames[..count as usize].iter().map(StackFrame::new).collect()
+    }
+
+    pub fn current_thread(self) -> Option<Local<'a>> {
+        let mut thread = ptr::null_mut();
+        // SAFETY: the answer is a new local reference.
+        unsafe { self.jvmti.GetCurrentThread(&mut thread).ok().and_then(|()| self.own(thread)) }
+    }
+
+    /// Where a throwable was made. It asks `Throwable`'s own method, and never one that overrides it.
+    pub fn stack_of(self, throwable: Ref, most: usize) -> Vec<Frame> {
+        let Some(class) = self.boot_class(c"java/lang/Throwable").filter(|class| self.is_instance(throwable, class))
+        else {
+            return Vec::new();
+        };
+        let elements = self.with_env(|env| {
+            // SAFETY: both references outlive this closure, and these wrappers do not delete them.
+            let (class, throwable) =
+                unsafe { (JClass::from_raw(env, class.get().raw()), JObject::from_raw(env, throwable.raw())) };
+            let elements = env
+                .call_nonvirtual_method(
+                    &throwable,
+                    &class,
+                    jni::jni_str!("getStackTrace"),
+                    jni_sig!("()[Ljava/lang/StackTraceElement;"),
+                    &[],
+                )?
+                .l()?;
+            // SAFETY: it is null, or a local reference that lasts until this closure ends.
+            Ok(unsafe { Ref::from_raw(elements.as_raw()) }.and_then(|elements| self.global(elements)))
+        });
+        let frame = |element: Local| {
+            let (text, line) =
+                (|name| self.text_at(element.get(), name), self.field(element.get(), "lineNumber")?.number()?);
+            Some(Frame {
+                class: text("declaringClass")?,
+                method: text("methodName")?,
+                file: text("fileName"),
+                line: line.try_into().ok(),
+                is_native: line == -2,
+            })
+        };
+        let Ok(Some(elements)) = elements else { return Vec::new() };
+        self.array_elements(elements.get()).into_iter().flatten().take(most).filter_map(frame).collect()
     }
 
     /// The live platform threads.
@@ -118,7 +168,7 @@ impl<'a> Jvm<'a> {
             before.max_by_key(|entry| entry.start).map(|entry| entry.line as u32)
         });
         let (class, method) = (self.class_name(class.get())?, self.method_name(frame.method)?);
-        Some(Frame { class, method, file: file.map(|file| file.decode()), line })
+        Some(Frame { class, method, file: file.map(|file| file.decode()), line, is_native: frame.location < 0 })
     }
 
     /// The name of a thread, or of the current one.

@@ -8,7 +8,7 @@ use loaderwatch_protocol::facts::{Library, LoaderId, LoaderState, Party, Refusal
 use loaderwatch_protocol::natives::{Failure, FoundFile, Heal, HealMode, Unbound};
 use loaderwatch_protocol::{Millis, now};
 
-use super::records::{fold, party};
+use super::records::{Failures, Heals, Refusals, UnboundMethods, fold, party};
 use super::{MESSAGE_PAUSE, Observer};
 use crate::capture::libraries::{self, Owned};
 use crate::capture::link_errors::{LinkError, Thrower};
@@ -42,7 +42,7 @@ impl Observer<'_> {
         }
     }
 
-    fn party(&self, id: LoaderId, at: Millis) -> Option<Party> {
+    pub(super) fn party(&self, id: LoaderId, at: Millis) -> Option<Party> {
         self.agent.outbox.edit(|ledger| party(ledger.facts(), self.loaders.canonical(id), at))
     }
 
@@ -74,7 +74,7 @@ impl Observer<'_> {
                 self.record_refusal(refusal, &owners, at);
             }
             (Thrower::Jdk { file, .. }, _) => {
-                self.record_failure(Failure { message, requester, call, ..Failure::default() }, file, at)?
+                self.record_failure(Failure { message, requester, call, since: at, ..Failure::default() }, file, at)?
             }
             // Native code can throw this error too, with a message of its own.
             (Thrower::NativeMethod(unbound, overloaded), _)
@@ -98,7 +98,7 @@ impl Observer<'_> {
             let owner = owner.map(|owner| (owner.lineage(), owner.state() == LoaderState::Running));
             (refusal.path.clone(), refusal.requester.loader.lineage(), owner, refusal.still_loading)
         };
-        self.agent.outbox.edit(|ledger| fold(ledger, refusal, at, kind, |_, _| {}));
+        self.agent.outbox.edit(|ledger| fold(Refusals, ledger, refusal, at, kind, |_, _| {}));
     }
 
     fn record_failure(&mut self, mut failure: Failure, file: Option<(String, FoundFile)>, at: Millis) -> Option<()> {
@@ -128,8 +128,14 @@ impl Observer<'_> {
         let sought = failure.missing.clone().unwrap_or(failure.wanted.clone());
         let kind =
             |failure: &Failure| (failure.wanted.clone(), failure.requester.loader.lineage(), failure.message.clone());
-        let inherit = |failure: &mut Failure, earlier: &Failure| failure.folders.clone_from(&earlier.folders);
-        let (id, count) = self.agent.outbox.edit(|ledger| fold(ledger, failure, at, kind, inherit));
+        let inherit = |failure: &mut Failure, earlier: &Failure| {
+            failure.folders.clone_from(&earlier.folders);
+            // The JDK skips a second load of the fallback, so we would not see that work again.
+            if failure.requester.loader.id == earlier.requester.loader.id {
+                (failure.since, failure.overcome_at) = (earlier.since, earlier.overcome_at);
+            }
+        };
+        let (id, count) = self.agent.outbox.edit(|ledger| fold(Failures, ledger, failure, at, kind, inherit));
         if count.is_power_of_two() {
             self.files.run(move |agent| files::look_for(agent, id, &sought, folders));
         }
@@ -144,7 +150,7 @@ impl Observer<'_> {
             is_new_loader = unbound.requester.loader.id != earlier.requester.loader.id;
             unbound.exported_by.clone_from(&earlier.exported_by);
         };
-        let (id, count) = self.agent.outbox.edit(|ledger| fold(ledger, unbound, at, kind, inherit));
+        let (id, count) = self.agent.outbox.edit(|ledger| fold(UnboundMethods, ledger, unbound, at, kind, inherit));
         if is_new_loader || count.is_power_of_two() {
             self.files.run(move |agent| files::find_exporters(agent, id, &symbols));
         }
@@ -158,7 +164,7 @@ impl Observer<'_> {
         // A copy must not hide what holds a stopped owner.
         self.has_stopped_owner |= state == LoaderState::Stopped && heal.by == Some(HealMode::Copy);
         let kind = |heal: &Heal| (heal.path.clone(), heal.requester.loader.lineage(), heal.by);
-        self.agent.outbox.edit(|ledger| fold(ledger, heal, at, kind, |_, _| {}));
+        self.agent.outbox.edit(|ledger| fold(Heals, ledger, heal, at, kind, |_, _| {}));
         Some(())
     }
 }

@@ -17,7 +17,7 @@ use super::Observer;
 use super::class_set::ClassSet;
 use crate::capture::classes::ClassKey;
 use crate::capture::loaders::{Birth, holds};
-use crate::jvm::Weak;
+use crate::jvm::{Jvm, Local, Weak};
 use crate::outbox::Ledger;
 
 const LOOK_STEP: Duration = Duration::from_millis(900);
@@ -93,6 +93,23 @@ impl Loaders {
 
     pub fn has_class(&self, id: LoaderId, key: ClassKey) -> bool {
         self.tracked.get(&id).is_some_and(|tracked| tracked.classes.contains(key))
+    }
+
+    /// The latest first.
+    pub fn definers(&self, key: ClassKey) -> Vec<LoaderId> {
+        let mut ids: Vec<_> =
+            self.tracked.iter().filter(|(_, tracked)| tracked.classes.contains(key)).map(|(id, _)| *id).collect();
+        ids.sort_unstable_by_key(|id| std::cmp::Reverse(*id));
+        ids
+    }
+
+    pub fn identity_hash(&self, id: LoaderId) -> Option<i32> {
+        Some(self.tracked.get(&id)?.identity_hash)
+    }
+
+    /// This can keep a dead loader alive for one more collection, so do it only for a reason.
+    pub fn upgrade<'a>(&self, jvm: Jvm<'a>, id: LoaderId) -> Option<Local<'a>> {
+        jvm.upgrade(self.tracked.get(&id)?.weak.as_ref()?)
     }
 
     pub fn count(&mut self, id: LoaderId, change: impl FnOnce(&mut ClassSet)) {
@@ -222,7 +239,7 @@ impl Observer<'_> {
     pub(super) fn welcome(&mut self, birth: Birth) {
         let (jvm, loaders) = (self.jvm, &mut self.loaders);
         let is_same = |id: &LoaderId| {
-            let known = loaders.tracked.get(id).and_then(|tracked| jvm.upgrade(tracked.weak.as_ref()?));
+            let known = loaders.upgrade(jvm, *id);
             known.zip(jvm.upgrade(&birth.weak)).is_some_and(|(known, new)| jvm.same(known.get(), new.get()))
         };
         let twin = loaders.by_identity_hash.get(&birth.identity_hash).and_then(|ids| ids.iter().copied().find(is_same));

@@ -3,25 +3,32 @@
 use std::collections::BTreeMap;
 
 use loaderwatch_protocol::Millis;
-use loaderwatch_protocol::facts::{Fact, Facts, Key, LoaderId, Party, Refusal};
+use loaderwatch_protocol::class_path::LinkageError;
+use loaderwatch_protocol::facts::{Fact, Facts, Key, LoaderId, Party, Probe, Refusal};
 use loaderwatch_protocol::natives::{Failure, Heal, Unbound};
 
 use crate::outbox::Ledger;
 
 const MOST_OF_A_KIND: usize = 200;
 
-pub trait Record: Sized {
-    fn table(facts: &Facts) -> &BTreeMap<u64, Self>;
+/// Which table of the facts a record goes into.
+pub trait List {
+    type Record;
+    fn table(facts: &Facts) -> &BTreeMap<u64, Self::Record>;
     fn key(id: u64) -> Key;
     /// Its count, and its first and last time.
-    fn tally(&self) -> (u64, Millis, Millis);
-    fn into_fact(self, id: u64, tally: (u64, Millis, Millis)) -> Fact;
+    fn tally(record: &Self::Record) -> (u64, Millis, Millis);
+    fn fact(record: Self::Record, id: u64, tally: (u64, Millis, Millis)) -> Fact;
 }
 
-macro_rules! records {
-    ($($kind:ident in $table:ident),*) => {$(
-        impl Record for $kind {
-            fn table(facts: &Facts) -> &BTreeMap<u64, Self> {
+macro_rules! lists {
+    ($($list:ident: $kind:ident in $table:ident),*) => {$(
+        pub struct $list;
+
+        impl List for $list {
+            type Record = $kind;
+
+            fn table(facts: &Facts) -> &BTreeMap<u64, $kind> {
                 &facts.$table
             }
 
@@ -29,44 +36,49 @@ macro_rules! records {
                 Key::$kind(id)
             }
 
-            fn tally(&self) -> (u64, Millis, Millis) {
-                (self.count, self.first_at, self.last_at)
+            fn tally(record: &$kind) -> (u64, Millis, Millis) {
+                (record.count, record.first_at, record.last_at)
             }
 
-            fn into_fact(self, id: u64, (count, first_at, last_at): (u64, Millis, Millis)) -> Fact {
-                Fact::$kind($kind { id, count, first_at, last_at, ..self })
+            fn fact(record: $kind, id: u64, (count, first_at, last_at): (u64, Millis, Millis)) -> Fact {
+                Fact::$kind($kind { id, count, first_at, last_at, ..record })
             }
         }
     )*};
 }
 
-records!(Refusal in refusals, Failure in failures, Unbound in unbound, Heal in heals);
+lists!(
+    Refusals: Refusal in refusals, Failures: Failure in failures, UnboundMethods: Unbound in unbound, Heals: Heal in heals,
+    LinkageErrors: LinkageError in linkage_errors, Probes: Probe in probes
+);
 
-/// Stores a record in place of the one of the same `kind`, from which it may `inherit`. Returns its id and count.
-pub fn fold<R: Record, K: PartialEq>(
+/// Stores a record in place of the one of the same `kind`, from which it may `inherit`. It counts as one, unless it has
+/// a count. Returns its id and its count so far.
+pub fn fold<L: List, K: PartialEq>(
+    _: L,
     ledger: &mut Ledger,
-    mut record: R,
+    mut record: L::Record,
     at: Millis,
-    kind: impl Fn(&R) -> K,
-    inherit: impl FnOnce(&mut R, &R),
+    kind: impl Fn(&L::Record) -> K,
+    inherit: impl FnOnce(&mut L::Record, &L::Record),
 ) -> (u64, u64) {
-    let (table, wanted) = (R::table(ledger.facts()), kind(&record));
+    let (table, wanted, added) = (L::table(ledger.facts()), kind(&record), L::tally(&record).0.max(1));
     let (id, (count, first_at, _)) = match table.iter().find(|(_, earlier)| kind(earlier) == wanted) {
         Some((id, earlier)) => {
             inherit(&mut record, earlier);
-            (*id, earlier.tally())
+            (*id, L::tally(earlier))
         }
         None => {
             let id = table.keys().next_back().map_or(1, |last| last + 1);
-            let oldest = table.iter().min_by_key(|(_, earlier)| earlier.tally().2).map(|(id, _)| *id);
+            let oldest = table.iter().min_by_key(|(_, earlier)| L::tally(earlier).2).map(|(id, _)| *id);
             if let Some(oldest) = oldest.filter(|_| table.len() >= MOST_OF_A_KIND) {
-                ledger.forget(R::key(oldest));
+                ledger.forget(L::key(oldest));
             }
             (id, (0, at, at))
         }
     };
-    ledger.put(record.into_fact(id, (count + 1, first_at, at)));
-    (id, count + 1)
+    ledger.put(L::fact(record, id, (count + added, first_at, at)));
+    (id, count + added)
 }
 
 /// A loader as it was at one time.

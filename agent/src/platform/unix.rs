@@ -33,10 +33,13 @@ pub fn is_mapped(path: &str) -> bool {
 }
 
 pub fn exports_any(path: &str, symbols: &[String]) -> bool {
+    let Some(library) = mapped(path) else { return false };
     // SAFETY: the address is not used.
-    mapped(path).is_some_and(|library| {
-        symbols.iter().any(|symbol| unsafe { library.get::<*const c_void>(symbol.as_str()) }.is_ok())
-    })
+    symbols.iter().any(|symbol| unsafe { library.get::<*const c_void>(symbol.as_str()) }.is_ok())
+}
+
+pub fn keep_mapped(path: &str) {
+    std::mem::forget(mapped(path));
 }
 
 pub fn create_new_private_folder(path: &Path) -> io::Result<()> {

@@ -33,7 +33,10 @@ pub fn attach(arguments: &Attach) -> Result<Report> {
     let stream = hotspot::connect(&process)?;
 
     // From here we see what the JVM sees, so a daemon that we reach is one that it reaches.
-    let reaches = |address: &Address| Address::Given(process.outside(address.path())).connect().is_ok();
+    let reaches = |address: &Address| {
+        let stream = Address::Given(process.outside(address.path())).connect();
+        stream.is_ok_and(|stream| address.trusts(&stream))
+    };
     let daemon = Address::candidates(given.as_deref()).into_iter().find(reaches).map(|address| address.path());
     let mut options = Vec::from_iter(given.iter().map(|socket| format!("socket={}", socket.display())));
     ensure!(!options.concat().contains(','), "the agent cannot take a socket whose path has a comma");
@@ -44,7 +47,7 @@ pub fn attach(arguments: &Attach) -> Result<Report> {
             let folder = private_folder(&process.outside("/tmp"))?;
             let (listener, socket) = listener::bind(Some(&folder.path().join("socket")))?;
             options.push(format!("visit={}", process.inside(&socket).display()));
-            (socket, Some((folder, Daemon::start(listener, Mode::Embedded))))
+            (socket, Some((folder, Daemon::start(listener, Mode::Embedded, Default::default()))))
         }
     };
 
@@ -108,7 +111,7 @@ fn await_report(socket: &Path, pid: u32, own_pid: u32, is_connected: bool) -> Re
             return client::report(Some(socket), Some(pid.to_string()), Ask::Check { deep: false });
         }
         ensure!(
-            !is_connected,
+            !is_connected || (own_pid != pid && !has_waited),
             "JVM {pid} has the agent already, and reports to another daemon. Ask that one: `loaderwatch check {pid} --socket PATH`"
         );
         ensure!(

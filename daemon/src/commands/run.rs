@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use loaderwatch_protocol::facts::PartState;
 use loaderwatch_protocol::now;
 
 use crate::api::Ask;
@@ -16,7 +17,7 @@ use crate::cli::{Heal, Run};
 use crate::model::Status;
 use crate::report::{Finding, Report, Severity, word};
 use crate::server::{Daemon, Mode, listener};
-use crate::{TROUBLE, client, diagnose, embedded, platform, render};
+use crate::{TROUBLE, client, diagnose, embedded, ignored, platform, render};
 
 const OPTIONS_VARIABLE: &str = "JAVA_TOOL_OPTIONS";
 /// Lets the facts that belong together arrive before a finding is printed.
@@ -33,6 +34,7 @@ impl Printed {
 }
 
 pub fn run(arguments: &Run) -> Result<u8> {
+    let ignored = ignored::read(arguments.ignore.as_deref())?;
     let cannot_write = |path: &Path| format!("cannot write the report to {}", path.display());
     // Opened first, so that a wrong path does not cost a whole run. An earlier report stays until there is a new one.
     let open = |path| std::fs::File::options().write(true).create(true).truncate(false).open(path);
@@ -40,7 +42,7 @@ pub fn run(arguments: &Run) -> Result<u8> {
 
     let folder = platform::socket_folder().context("cannot create a folder for the socket")?;
     let (listener, socket) = listener::bind(Some(&folder.path().join("socket")))?;
-    let daemon = Daemon::start(listener, Mode::Embedded);
+    let daemon = Daemon::start(listener, Mode::Embedded, ignored);
     let mut command = Command::new(&arguments.command[0]);
     command
         .args(&arguments.command[1..])
@@ -110,11 +112,17 @@ fn print_as_they_come(daemon: &Daemon, printed: &mut Printed, has_ended: &Atomic
         }
         let mut page = render::Page::default();
         let hub = daemon.hub();
-        let is_ripening = hub.model.jvms.values().filter_map(diagnose::ripe_at).any(|ripe_at| ripe_at > seen_at);
+        let is_ripening = hub.model.jvms.values().filter_map(diagnose::ripe_at).any(|(_, ripe_at)| ripe_at > seen_at);
         if std::mem::replace(&mut seen_revision, hub.revision) != hub.revision || is_ripening {
             seen_at = now();
             for jvm in hub.model.jvms.values().filter(|jvm| jvm.status == Status::Running) {
-                for finding in diagnose::findings(jvm, seen_at) {
+                // An error is printed once the class paths have told their part of it.
+                let awaits_survey = jvm.facts.health.parts.get("classpath") == Some(&PartState::On)
+                    && jvm.facts.linkage_errors.keys().next_back() > jvm.class_paths.last_error.as_ref();
+                for finding in diagnose::findings(jvm, seen_at)
+                    .into_iter()
+                    .filter(|finding| finding.thrown.is_none() || !awaits_survey)
+                {
                     if is_worth_printing(&finding) && printed.is_new(jvm.pid, &finding) {
                         render::announce(&mut page, &jvm.name, jvm.pid, &finding);
                     }

@@ -4,13 +4,14 @@ use anyhow::Result;
 
 use crate::cli::Serve;
 use crate::server::{Daemon, Mode, http, listener};
-use crate::{platform, render};
+use crate::{ignored, platform, render};
 
 pub fn serve(arguments: &Serve) -> Result<()> {
+    let ignored = ignored::read(arguments.ignore.as_deref())?;
     let termination = platform::termination()?;
     let (listener, socket) = listener::bind(arguments.socket.as_deref())?;
     let http = http::bind(&arguments.listen)?;
-    let daemon = Daemon::start(listener, Mode::Serve);
+    let daemon = Daemon::start(listener, Mode::Serve, ignored);
     render::note(&format!("listening on {}, with metrics at http://{}/metrics", socket.display(), http.local_addr()?));
 
     let (ended, end) = crossbeam_channel::bounded(2);

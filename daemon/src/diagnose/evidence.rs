@@ -4,6 +4,8 @@ use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Call, Library, Loader};
 use loaderwatch_protocol::servers::TABLE;
 
+use crate::class_path::Copy;
+use crate::model::Jvm;
 use crate::names;
 use crate::report::Evidence;
 
@@ -34,6 +36,13 @@ pub fn call(did: &str, call: Option<&Call>) -> Vec<String> {
 /// A loader, and what it `did`.
 pub fn party(label: &str, loader: &Loader, did: &str, its_call: Option<&Call>, now: Millis) -> Evidence {
     item(label, std::iter::once(loader_with_state(loader, now)).chain(call(did, its_call)))
+}
+
+pub fn copy(jvm: &Jvm, copy: &Copy) -> String {
+    names::copy(
+        copy,
+        &jvm.facts.loaders.get(&copy.loader).map_or("a loader that is gone".into(), names::loader_with_generation),
+    )
 }
 
 pub fn place_of(call: Option<&Call>) -> String {

@@ -73,7 +73,7 @@ struct Conflict<'a> {
     holders: Vec<HolderReport>,
 }
 
-fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
+pub fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
     let requester = current(jvm, &refusal.requester.loader, refusal.last_at);
     let conflict = refusal.owner.as_ref().map(|(party, library)| {
         let owner = current(jvm, &party.loader, refusal.last_at);

@@ -1,6 +1,7 @@
 //! A library could not be loaded, for a reason other than a conflict.
 
 use loaderwatch_protocol::Millis;
+use loaderwatch_protocol::facts::Library;
 use loaderwatch_protocol::natives::{Failure, Folder, Unbound, is_same_library};
 use loaderwatch_protocol::servers::TABLE;
 
@@ -10,13 +11,18 @@ use crate::model::{Jvm, Status};
 use crate::names;
 use crate::report::{Evidence, Finding, Involved, Severity, timestamp};
 
-/// Libraries try several places in a row, so a failure is judged only after this long.
+/// Libraries try several places in a row, so a failure is judged only after this long, or sooner by a `check`.
+const PATIENCE: Millis = 10_000;
 pub const FALLBACK_TIME: Millis = 1_000;
 /// Attempts this close together belong to one sequence.
 const SEQUENCE: Millis = 60_000;
 
 pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
-    let is_ripe = |failure: &&Failure| jvm.status != Status::Running || now >= failure.first_at + FALLBACK_TIME;
+    let is_ripe = |failure: &&Failure| {
+        jvm.status != Status::Running
+            || now >= failure.since + PATIENCE
+            || jvm.checked_at >= failure.since + FALLBACK_TIME
+    };
     let failures = jvm.facts.failures.values().filter(is_ripe).filter(|failure| !is_overshadowed(jvm, failure));
     // A fallback that worked is no event worth a line, even in the report of a JVM that has ended.
     let failures = failures.filter(|failure| failure.overcome_at.is_none() || consequence(jvm, failure).is_some());
@@ -28,11 +34,11 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
         .collect()
 }
 
-/// When the youngest failure can be judged.
-pub fn ripe_at(jvm: &Jvm) -> Option<Millis> {
+/// When the youngest failure can be judged: by a check, and unasked.
+pub fn ripe_at(jvm: &Jvm) -> Option<(Millis, Millis)> {
     let open =
         jvm.facts.failures.values().filter(|failure| failure.overcome_at.is_none() && jvm.status == Status::Running);
-    open.map(|failure| failure.first_at + FALLBACK_TIME).max()
+    open.map(|failure| (failure.since + FALLBACK_TIME, failure.since + PATIENCE)).max()
 }
 
 /// A place that had no file says nothing beside one that had the file and failed, or was refused it.
@@ -50,8 +56,7 @@ fn is_overshadowed(jvm: &Jvm, failure: &Failure) -> bool {
 
 fn follows(unbound: &Unbound, failure: &Failure) -> bool {
     let caller = failure.call.stack.first().map(|frame| names::package(&frame.class));
-    let is_related = caller == Some(names::package(&unbound.class))
-        || (unbound.source.is_some() && unbound.source == failure.call.source);
+    let is_related = caller == Some(names::package(&unbound.class));
     let is_only_suspect = failure.overcome_at.is_none() && !is_optional(failure);
     unbound.requester.loader.id == failure.requester.loader.id
         && unbound.last_at >= failure.last_at
@@ -60,12 +65,17 @@ fn follows(unbound: &Unbound, failure: &Failure) -> bool {
 
 /// A later call that found no library shows that the failure mattered, whatever came after it.
 fn consequence<'j>(jvm: &'j Jvm, failure: &Failure) -> Option<&'j Unbound> {
-    native_wrong_loader::unexplained(jvm).find(|unbound| follows(unbound, failure))
+    let is_had = |library: &Library| {
+        library.loader == failure.requester.loader.id && is_same_library(&library.path, &failure.wanted)
+    };
+    native_wrong_loader::unexplained(jvm)
+        .filter(|_| !jvm.facts.libraries.values().any(is_had))
+        .find(|unbound| follows(unbound, failure))
 }
 
 fn is_optional(failure: &Failure) -> bool {
     let name = loaderwatch_protocol::natives::stem(&failure.wanted);
-    failure.file.is_none() && TABLE.optional_libraries.iter().any(|optional| name.starts_with(optional))
+    failure.file.is_none() && TABLE.optional_libraries.iter().any(|optional| name.contains(optional))
 }
 
 fn explain(jvm: &Jvm, failure: &Failure, now: Millis) -> Finding {

@@ -142,5 +142,9 @@ impl Sample {
 
 fn call() -> Call {
     let (class, method, file) = ("com.acme.Vision".into(), "<clinit>".into(), Some("Vision.java".into()));
-    Call { thread: "main".into(), stack: vec![Frame { class, method, file, line: Some(12) }], source: None }
+    Call {
+        thread: "main".into(),
+        stack: vec![Frame { class, method, file, line: Some(12), is_native: false }],
+        source: None,
+    }
 }

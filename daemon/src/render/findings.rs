@@ -93,7 +93,7 @@ pub(super) fn blind_spots(page: &mut Page, jvm: &JvmReport) {
         };
         let lost = match part.as_str() {
             "classes" => "classes and loaders",
-            "errors" => "errors, refused library loads among them",
+            "errors" => "linkage errors, and refused or failed library loads",
             "natives" => "native libraries and their conflicts",
             "leaks" => "loader leaks",
             "classpath" => "class paths",
@@ -116,11 +116,18 @@ fn style(severity: Severity) -> Style {
 
 fn headline(page: &mut Page, finding: &Finding) {
     page.text(style(finding.severity), &word(finding.severity)).text(PLAIN, "  ").text(BOLD, &finding.summary);
-    page.line(PLAIN, if finding.resolved { " (resolved)" } else { "" });
+    let ignored = finding
+        .ignored
+        .as_ref()
+        .map(|comment| format!(" (ignored{}{comment})", if comment.is_empty() { "" } else { ": " }));
+    page.text(PLAIN, if finding.resolved { " (resolved)" } else { "" }).line(PLAIN, &ignored.unwrap_or_default());
 }
 
 fn finding(page: &mut Page, finding: &Finding) {
     headline(page, finding);
+    if finding.ignored.is_some() {
+        return;
+    }
     page.end_line();
     finding.evidence.iter().for_each(|evidence| labelled(page, &evidence.label, &evidence.lines));
     let wrapping = textwrap::Options::new(width() - LABEL_WIDTH - 2)
@@ -145,7 +152,7 @@ fn steps(mut text: &str) -> Vec<&str> {
     steps
 }
 
-fn labelled(page: &mut Page, label: &str, lines: &[impl AsRef<str>]) {
+pub(super) fn labelled(page: &mut Page, label: &str, lines: &[impl AsRef<str>]) {
     for (index, line) in lines.iter().enumerate() {
         let label = if index == 0 { label } else { "" };
         page.text(DIM, &format!("  {label:LABEL_WIDTH$}")).line(PLAIN, line.as_ref());

@@ -62,8 +62,10 @@ pub fn events(events: &[Event]) -> Page {
         let time = event.at.map(|at| at.to_zoned(zone.clone()).strftime("%F %T%.3f").to_string());
         page.text(DIM, &format!("{:23}  ", time.as_deref().unwrap_or("earlier")))
             .text(PLAIN, &format!("{}  ", event.jvm));
-        let is_bad =
-            matches!(event.kind.as_str(), "native_conflict" | "library_failed" | "method_unbound" | "jvm_lost");
+        let is_bad = matches!(
+            event.kind.as_str(),
+            "native_conflict" | "library_failed" | "method_unbound" | "linkage_error" | "jvm_lost"
+        );
         page.text(if is_bad { RED } else { PLAIN }, &format!("{:16}  ", event.kind)).line(PLAIN, &event.text);
     }
     page

@@ -3,13 +3,14 @@
 use std::io;
 use std::sync::Arc;
 
-use loaderwatch_protocol::facts::{Fact, Facts};
+use loaderwatch_protocol::facts::{Fact, Facts, Key};
 use loaderwatch_protocol::frame::Reader;
 use loaderwatch_protocol::messages::{FromAgent, FromDaemon, Hello};
 use loaderwatch_protocol::now;
 use loaderwatch_protocol::socket::{self, Peer, Stream};
 
 use super::hub::{Hub, Link};
+use super::indexer::Indexer;
 use super::{Arrival, Daemon};
 use crate::model::{JvmKey, Status};
 use crate::timeline;
@@ -33,7 +34,7 @@ pub fn serve(
     }
     socket::limit_receives(stream, None)?;
     let (key, pid) = ((peer.user, hello.instance), peer.pid.unwrap_or(hello.pid));
-    let link = Link::new(stream.clone())?;
+    let link = Link::new(stream.clone(), Indexer::start(arrival.0.clone(), key)?)?;
     let Some(name) = admit(&mut daemon.current(), key, hello, pid, facts, link) else { return Ok(()) };
     drop(arrival);
     daemon.log(&format!("{name} (pid {pid}) has connected"));
@@ -77,6 +78,7 @@ fn admit(hub: &mut Hub, key: JvmKey, hello: Hello, pid: u32, facts: Facts, link:
     }
     facts.keys().filter_map(|key| facts.get(key)).for_each(|fact| learn(hub, key, fact));
 
+    link.indexer.nudge(!facts.linkage_errors.is_empty());
     link.send(FromDaemon::Welcome { name: name.clone() });
     if let Some(replaced) = hub.links.insert(key, link) {
         socket::hang_up(&replaced.stream);
@@ -92,12 +94,15 @@ fn receive(hub: &mut Hub, key: JvmKey, message: FromAgent) {
         FromAgent::Classes { request: None, events } => {
             hub.broadcast(key, true, |jvm| events.into_iter().map(|class| timeline::class(jvm, class)).collect());
         }
-        FromAgent::Classes { request: Some(request), .. } | FromAgent::Done { request, .. } => {
+        FromAgent::Classes { request: Some(request), .. }
+        | FromAgent::Done { request, .. }
+        | FromAgent::Answer { request, .. } => {
             if let Some(waiting) = hub.links.get(&key).and_then(|link| link.waiting.get(&request)) {
                 // The client may have given up.
                 let _ = waiting.send(message);
             }
         }
+        FromAgent::AboutToExit => hub.links.get(&key).map_or((), |link| link.indexer.before_exit()),
         FromAgent::Progress(_) => {
             let waiting = hub.links.get(&key).into_iter().flat_map(|link| link.waiting.values());
             waiting.for_each(|waiting| drop(waiting.send(message.clone())));
@@ -109,7 +114,13 @@ fn receive(hub: &mut Hub, key: JvmKey, message: FromAgent) {
 fn learn(hub: &mut Hub, key: JvmKey, fact: Fact) {
     let to_tell = hub.has_followers().then(|| fact.clone());
     let Some(jvm) = hub.model.jvms.get_mut(&key) else { return };
+    let kind = fact.key();
     let earlier = jvm.apply(fact);
+    if let Some(link) =
+        hub.links.get(&key).filter(|_| matches!(kind, Key::Loader(_) | Key::Probe(_) | Key::LinkageError(_)))
+    {
+        link.indexer.nudge(matches!(kind, Key::LinkageError(_)) && earlier.is_none());
+    }
     hub.revision += 1;
     if let Some(fact) = to_tell {
         hub.broadcast(key, false, |jvm| timeline::news(jvm, earlier.as_ref(), &fact));

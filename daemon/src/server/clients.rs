@@ -6,13 +6,16 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use loaderwatch_protocol::frame::{self, Reader};
-use loaderwatch_protocol::messages::{FromAgent, Request};
+use loaderwatch_protocol::messages::{FromAgent, FromDaemon, Request};
 use loaderwatch_protocol::now;
 use loaderwatch_protocol::socket::{self, Peer, Stream, User};
 
 use super::hub::{Hub, Interest, may_see};
+use super::indexer::Remote;
 use super::{Daemon, Mode};
 use crate::api::{Ask, Query, Reply};
+use crate::class_path::Care;
+use crate::class_path::which::Whereabouts;
 use crate::model::JvmKey;
 use crate::report::{JvmReport, Report};
 use crate::timeline::{self, Event};
@@ -49,14 +52,22 @@ pub fn serve(daemon: &Daemon, stream: &Stream, mut reader: Reader<&Stream>, peer
     let request = match query.ask {
         Ask::Check { deep: true } => Request::ExamineDeeply,
         Ask::Check { deep: false } => Request::Examine,
-        Ask::Report | Ask::Events { .. } => Request::CatchUp,
+        Ask::Report | Ask::Which(_) | Ask::Events { .. } => Request::CatchUp,
     };
-    let stale = client.ask_all(&jvms, request, |key, answer| client.show_progress(key, answer))?;
+    let mut stale = client.ask_all(&jvms, request, |key, answer| client.show_progress(key, answer))?;
     if let Ask::Check { .. } = query.ask {
         client.await_fallbacks(&jvms)?;
+        for key in jvms.iter().filter(|key| !stale.contains_key(key)).collect::<Vec<_>>() {
+            let failure = client.with_heartbeat(|| Remote { daemon, key: *key }.survey(Care::Thorough))?.err();
+            let is_running = daemon.hub().links.contains_key(key);
+            stale.extend(
+                failure.filter(|_| is_running).map(|cause| (*key, format!("its class paths were not read: {cause}"))),
+            );
+        }
     }
     match query.ask {
         Ask::Report | Ask::Check { .. } => client.report(&jvms, stale)?,
+        Ask::Which(class) => client.which(&jvms, &class)?,
         Ask::Events { follow: false, classes } => client.events(&jvms, classes)?,
         Ask::Events { follow: true, classes } => {
             return client.follow(&jvms, Interest { user: peer.user, jvm: query.jvm, classes });
@@ -84,9 +95,43 @@ impl Client<'_> {
     /// A load that has only just failed may yet be followed by one that works.
     fn await_fallbacks(&self, jvms: &[JvmKey]) -> io::Result<()> {
         let ripe_at = jvms.iter().filter_map(|key| diagnose::ripe_at(self.daemon.hub().model.jvms.get(key)?)).max();
-        if let Some(wait) = ripe_at.and_then(|at| at.checked_sub(now())) {
+        if let Some(wait) = ripe_at.and_then(|(at, _)| at.checked_sub(now())) {
             std::thread::sleep(Duration::from_millis(wait.min(diagnose::FALLBACK_TIME)));
             self.ask_all(jvms, Request::CatchUp, |_, _| Ok(()))?;
+        }
+        let mut hub = self.daemon.hub();
+        hub.model.jvms.iter_mut().filter(|(key, _)| jvms.contains(key)).for_each(|(_, jvm)| jvm.checked_at = now());
+        Ok(())
+    }
+
+    fn with_heartbeat<T: Send>(&self, work: impl FnOnce() -> T + Send) -> io::Result<T> {
+        let (done, outcome) = crossbeam_channel::bounded(1);
+        std::thread::scope(|scope| {
+            std::thread::Builder::new().spawn_scoped(scope, move || drop(done.send(work())))?;
+            loop {
+                match outcome.recv_timeout(HEARTBEAT) {
+                    Err(RecvTimeoutError::Timeout) => self.send(&Reply::Heartbeat)?,
+                    outcome => return outcome.map_err(io::Error::other),
+                }
+            }
+        })
+    }
+
+    fn which(&self, jvms: &[JvmKey], class: &str) -> io::Result<()> {
+        let daemon = self.daemon;
+        for key in jvms {
+            let running = daemon
+                .hub()
+                .model
+                .jvms
+                .get(key)
+                .filter(|jvm| jvm.ended_at.is_none())
+                .map(|jvm| (jvm.name.clone(), jvm.pid));
+            let Some((name, pid)) = running else { continue };
+            self.send(&match self.with_heartbeat(|| Remote { daemon, key: *key }.which(class))? {
+                Ok(found) => Reply::Which(Whereabouts { name, pid, ..found }),
+                Err(cause) => Reply::Failed(format!("{name} (pid {pid}) cannot be asked: {cause}")),
+            })?;
         }
         Ok(())
     }
@@ -118,8 +163,10 @@ impl Client<'_> {
         request: Request,
         mut on_answer: impl FnMut(JvmKey, FromAgent) -> io::Result<()>,
     ) -> io::Result<HashMap<JvmKey, String>> {
-        let asked: Vec<_> =
-            jvms.iter().filter_map(|key| Some((*key, self.daemon.hub().request(*key, request)?))).collect();
+        let asked: Vec<_> = jvms
+            .iter()
+            .filter_map(|key| Some((*key, self.daemon.hub().send(*key, |id| FromDaemon::Request { id, request })?)))
+            .collect();
         let (mut failures, start) = (HashMap::new(), Instant::now());
         let limit = if request == Request::ExamineDeeply { DEEP_LIMIT } else { AGENT_LIMIT };
         let outcome = asked.iter().try_for_each(|(key, (_, answers))| {

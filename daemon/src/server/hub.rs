@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender};
 use loaderwatch_protocol::frame;
-use loaderwatch_protocol::messages::{FromAgent, FromDaemon, Request};
+use loaderwatch_protocol::messages::{FromAgent, FromDaemon};
 use loaderwatch_protocol::socket::{self, Stream, User};
 
+use super::indexer::Indexer;
 use crate::model::{Jvm, JvmKey, Model};
 use crate::timeline::Event;
 
@@ -30,18 +31,19 @@ pub struct Hub {
 pub(super) struct Link {
     pub stream: Arc<Stream>,
     pub waiting: HashMap<u64, Sender<FromAgent>>,
+    pub indexer: Indexer,
     messages: Sender<FromDaemon>,
     follows_classes: bool,
 }
 
 impl Link {
     /// A thread does the writing, so that a frozen JVM never holds up the hub.
-    pub fn new(stream: Arc<Stream>) -> std::io::Result<Link> {
+    pub fn new(stream: Arc<Stream>, indexer: Indexer) -> std::io::Result<Link> {
         let (messages, unsent) = crossbeam_channel::bounded(LINK_BACKLOG);
         let to_agent = stream.clone();
         std::thread::Builder::new()
             .spawn(move || unsent.iter().try_for_each(|message| frame::send(&*to_agent, &message)))?;
-        Ok(Link { stream, waiting: HashMap::new(), messages, follows_classes: false })
+        Ok(Link { stream, indexer, waiting: HashMap::new(), messages, follows_classes: false })
     }
 
     pub fn send(&self, message: FromDaemon) {
@@ -75,12 +77,16 @@ impl Interest {
 
 impl Hub {
     /// Sends a request, and returns its id and where its answers arrive. That disconnects if the agent does.
-    pub(super) fn request(&mut self, key: JvmKey, request: Request) -> Option<(u64, Receiver<FromAgent>)> {
+    pub(super) fn send(
+        &mut self,
+        key: JvmKey,
+        message: impl FnOnce(u64) -> FromDaemon,
+    ) -> Option<(u64, Receiver<FromAgent>)> {
         let link = self.links.get_mut(&key)?;
         let (sender, answers) = crossbeam_channel::unbounded();
         self.last_id += 1;
         link.waiting.insert(self.last_id, sender);
-        link.send(FromDaemon::Request { id: self.last_id, request });
+        link.send(message(self.last_id));
         Some((self.last_id, answers))
     }
 

@@ -1,9 +1,8 @@
 //! The JVM that leaks, with its daemon, and the instruments on it.
 
 use std::process::Command;
-use std::time::Instant;
 
-use crate::machine::proc_field;
+use crate::machine::{resident_bytes, timed};
 use crate::options::{Options, Scenario};
 use crate::support::{Daemon, Host, Jdk, Outcome, harness, outcome, root};
 
@@ -56,9 +55,7 @@ impl Subject {
     /// Times `action`, and measures the longest that a thread of the JVM stands still meanwhile.
     pub fn watch<T>(&mut self, action: impl FnOnce(&Subject) -> T) -> Watched<T> {
         self.host.tell(&["stall-start"]);
-        let start = Instant::now();
-        let result = action(self);
-        let wall_ms = start.elapsed().as_secs_f64() * 1e3;
+        let (result, wall_ms) = timed(|| action(self));
         let answer = self.host.ask(&["stall-stop"]);
         let micros: f64 = answer.strip_prefix("stall ").expect(&answer).parse().unwrap();
         Watched { result, wall_ms, stall_ms: micros / 1e3 }
@@ -77,21 +74,16 @@ impl Subject {
     }
 
     pub fn resident_bytes(&self) -> f64 {
-        self.status_bytes("VmRSS")
+        resident_bytes(self.host.pid(), "VmRSS")
     }
 
     /// The kernel keeps the peak, so no sampling thread competes with the JVM or misses a spike.
     pub fn peak_resident_bytes(&self) -> f64 {
-        self.status_bytes("VmHWM")
+        resident_bytes(self.host.pid(), "VmHWM")
     }
 
     pub fn reset_peak(&self) {
         const RESET_PEAK_RSS: &str = "5";
         std::fs::write(format!("/proc/{}/clear_refs", self.host.pid()), RESET_PEAK_RSS).unwrap();
-    }
-
-    fn status_bytes(&self, field: &str) -> f64 {
-        let value = proc_field(&format!("/proc/{}/status", self.host.pid()), field).expect("the JVM has ended");
-        value.trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0
     }
 }

@@ -26,7 +26,11 @@ impl Daemon {
     }
 
     pub fn start(&mut self) {
-        let process = Process::start(&mut self.command(&["serve", "--listen", "127.0.0.1:0"]));
+        self.start_with(&[]);
+    }
+
+    pub fn start_with(&mut self, options: &[&str]) {
+        let process = Process::start(self.command(&["serve", "--listen", "127.0.0.1:0"]).args(options));
         self.port = process.await_output("http://127.0.0.1:").trim_end_matches("/metrics").parse().unwrap();
         self.process = Some(process);
     }
