@@ -9,6 +9,7 @@ mod evidence;
 mod holders;
 mod init_failed;
 pub mod leak_cost;
+mod lifetime;
 mod linkage;
 mod load_cause;
 mod loader_leak;

@@ -138,12 +138,15 @@ pub enum Progress {
 pub struct Pattern {
     pub dotted: String,
     glob: Option<WildMatch>,
+    /// Each is in every match, and looking for them is far quicker than matching.
+    words: Vec<String>,
 }
 
 impl Pattern {
     pub fn new(text: &str) -> Pattern {
         let dotted = text.trim().trim_end_matches(".class").trim_start_matches('/').replace(['/', '\\', '$'], ".");
-        Pattern { glob: dotted.contains(['*', '?']).then(|| WildMatch::new(&dotted)), dotted }
+        let words = dotted.split(['.', '*', '?']).filter(|word| !word.is_empty()).map(Into::into).collect();
+        Pattern { words, glob: dotted.contains(['*', '?']).then(|| WildMatch::new(&dotted)), dotted }
     }
 
     pub fn is_glob(&self) -> bool {
@@ -152,7 +155,9 @@ impl Pattern {
 
     pub fn matches(&self, name: &str) -> bool {
         match &self.glob {
-            Some(glob) => glob.matches(&name.replace(['/', '$'], ".")),
+            Some(glob) => {
+                self.words.iter().rev().all(|word| name.contains(word)) && glob.matches(&name.replace(['/', '$'], "."))
+            }
             None => {
                 let is_same = |(own, wanted)| own == wanted || (wanted == b'.' && matches!(own, b'/' | b'$'));
                 name.len() == self.dotted.len() && name.bytes().zip(self.dotted.bytes()).all(is_same)

@@ -52,7 +52,7 @@ fn attach_recovers_the_past_sees_the_future_and_can_be_repeated() {
         assert_eq!(elsewhere.status, 2);
         assert_has(elsewhere.stderr, &["reports to another daemon"]);
         assert_eq!(host.process.finish(), 0);
-        assert!(!host.process.output().contains("Full thread dump"));
+        assert!(["Full thread dump", "Re-registering"].iter().all(|noise| !host.process.output().contains(noise)));
     }
 }
 

@@ -93,7 +93,9 @@ fn a_failure_whose_fallback_works_is_no_fault() {
     let daemon = Daemon::running();
     for jdk in feature_jdks() {
         let mut host = Host::natives(jdk, &[&daemon.agent("")]);
-        assert_eq!(host.open("a").plugin("a", "findOrUnpack", &native("libanswer.so")), "42");
+        assert_eq!(host.open("a").plugin("a", "findOrUnpack", &native("libregistering.so")), "42");
+        // The JDK skips the second load of the fallback.
+        (0..2).for_each(|_| assert_eq!(host.plugin("a", "findOrLoad", &native("libanswer.so")), "42"));
         assert_eq!(host.open("b").plugin("b", "callOrLoad", &native("libsticky.so")), "42");
         assert_eq!(daemon.check(host.pid())["findings"], json!([]));
     }

@@ -13,6 +13,7 @@ use crate::capture::class_errors::ClassError;
 use crate::capture::classes::ClassKey;
 use crate::class_messages::{self, Subject};
 use crate::jvm::{Jvm, Local, Ref};
+use crate::leaks::memory::heap_has_room;
 use crate::link_messages::{self, Message};
 
 /// For the JVM to set an error's cause after its constructor.
@@ -246,7 +247,9 @@ fn causes_of(jvm: Jvm, throwable: Ref) -> Vec<Cause> {
             Some(_) => class_messages::parse(&class, &text).is_some(),
             None => false,
         };
-        Some(Cause { message: is_jvms.then_some(text), stack: jvm.stack_of(cause.get(), MOST_FRAMES), class })
+        // The JDK builds the frames on the heap.
+        let stack = if heap_has_room(jvm) { jvm.stack_of(cause.get(), MOST_FRAMES) } else { Vec::new() };
+        Some(Cause { message: is_jvms.then_some(text), stack, class })
     };
     let causes = std::iter::successors(cause_of(jvm, throwable), |cause| cause_of(jvm, cause.get()));
     causes.take(MOST_CAUSES).filter_map(describe).collect()

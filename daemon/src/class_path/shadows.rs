@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use loaderwatch_protocol::class_path::{Answer, Query, Standing};
-use loaderwatch_protocol::facts::{Loader, LoaderId, LoaderState};
+use loaderwatch_protocol::facts::{Loader, LoaderId};
 
 use super::index::View;
 use super::shelf::{Place, Shelf};
@@ -19,22 +19,17 @@ const MOST_PAIRS: usize = 500;
 
 type Owned<'v> = (LoaderId, Place<'v>);
 
-#[derive(Default)]
-struct Pair<'v> {
-    in_use: Vec<(Owned<'v>, Owned<'v>)>,
-}
+/// The classes that two entries compete over: the copy that won, and the one that lost.
+type Pair<'v> = Vec<(Owned<'v>, Owned<'v>)>;
 
 pub(super) fn find(view: View) -> Result<Vec<Shadow>> {
-    let (mut shadows, mut seen) = (Vec::new(), HashSet::new());
-    let running = view
-        .facts
-        .loaders
-        .values()
-        .rev()
-        .filter(|loader| loader.state() == LoaderState::Running || loader.stopped_by_shutdown);
-    for (loader, indexed) in running.filter_map(|loader| Some((loader, view.index.loaders.get(&loader.id)?))) {
+    let (mut shadows, mut seen, mut lineages) = (Vec::new(), HashSet::new(), HashSet::new());
+    let live = view.facts.loaders.values().rev().filter(|loader| loader.collected_at.is_none());
+    for (loader, indexed) in live.filter_map(|loader| Some((loader, view.index.loaders.get(&loader.id)?))) {
         // Loaders that differ in nothing else have the same answer, or nearly.
-        if shadows.len() < MOST_PAIRS && seen.insert((Arc::as_ptr(&indexed.shelf), loader.parent, loader.lineage())) {
+        let is_latest = lineages.insert(loader.lineage());
+        let is_new = seen.insert((Arc::as_ptr(&indexed.shelf), loader.parent, loader.lineage()));
+        if shadows.len() < MOST_PAIRS && is_new && (is_latest || loader.stopped_at.is_none()) {
             shadows.extend(of_loader(view, loader, &indexed.shelf)?);
         }
     }
@@ -65,7 +60,7 @@ fn of_loader<'v>(view: View<'v>, loader: &Loader, shelf: &'v Shelf) -> Result<Ve
         for (name, definers) in names.iter().zip(definers).filter(|(_, definers)| !definers.is_empty()) {
             for (winner, loser, why) in contests(view, loader.id, name, &definers) {
                 let key = (winner.0, &winner.1.archive.location, loser.0, &loser.1.archive.location, why);
-                pairs.entry(key).or_default().in_use.push((winner, loser));
+                pairs.entry(key).or_default().push((winner, loser));
             }
         }
     }
@@ -115,7 +110,7 @@ fn contests<'v>(
     copies.iter().filter_map(|loser| Some((*winner, *loser, why(loser)?))).collect()
 }
 
-fn grade(view: View, loader: LoaderId, shelf: &Shelf, Pair { mut in_use }: Pair, why: Precedence) -> Option<Shadow> {
+fn grade(view: View, loader: LoaderId, shelf: &Shelf, mut in_use: Pair, why: Precedence) -> Option<Shadow> {
     in_use.sort_by_key(|(winner, _)| winner.1.name());
     // A folder's classes have no checksum until they are read.
     let unknown = in_use.iter().any(|(winner, loser)| winner.1.class.checksum.and(loser.1.class.checksum).is_none());

@@ -3,21 +3,19 @@
 use loaderwatch_protocol::Millis;
 
 use super::evidence::{self, item};
+use super::lifetime::still_matters;
 use crate::class_path::{Grade, Precedence, Shadow};
 use crate::model::Jvm;
 use crate::names;
 use crate::report::{Finding, Severity, timestamp};
 
-pub fn find(jvm: &Jvm, _: Millis) -> Vec<Finding> {
-    jvm.class_paths.shadows.iter().filter_map(|shadow| explain(jvm, shadow)).collect()
+pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
+    jvm.class_paths.shadows.iter().filter_map(|shadow| explain(jvm, shadow, now)).collect()
 }
 
-fn explain(jvm: &Jvm, shadow: &Shadow) -> Option<Finding> {
-    let loader = jvm
-        .facts
-        .loaders
-        .get(&shadow.loader)
-        .filter(|loader| loader.stopped_at.is_none() || loader.stopped_by_shutdown)?;
+fn explain(jvm: &Jvm, shadow: &Shadow, now: Millis) -> Option<Finding> {
+    let loader =
+        jvm.facts.loaders.get(&shadow.loader).filter(|loader| still_matters(jvm, loader, loader.born_at, now))?;
     let (won, lost, name) =
         (names::file_name(&shadow.winner.source), names::file_name(&shadow.loser.source), names::loader(loader));
     let (why, fix) = match shadow.why {

@@ -5,8 +5,8 @@ use loaderwatch_protocol::class_path::{Fault, LinkageError};
 use loaderwatch_protocol::facts::{Loader, LoaderState};
 
 use super::evidence::{self, item};
+use super::lifetime::current;
 use super::linkage;
-use super::native_conflict::current;
 use crate::class_path::Background;
 use crate::model::Jvm;
 use crate::names;

@@ -7,7 +7,7 @@ use loaderwatch_protocol::leaks::is_jdk_class;
 use loaderwatch_protocol::servers::TABLE;
 
 use super::evidence::{self, item};
-use super::native_conflict::{current, still_matters};
+use super::lifetime::{current, still_matters};
 use crate::class_path::Background;
 use crate::model::Jvm;
 use crate::names;

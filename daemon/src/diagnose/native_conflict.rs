@@ -5,14 +5,12 @@ use loaderwatch_protocol::facts::{Library, Loader, LoaderState, Party, Refusal, 
 use loaderwatch_protocol::natives::{Heal, HealMode};
 
 use super::evidence::{self, item};
+use super::lifetime::{current, still_matters};
 use super::verdict::{self, Judged};
 use super::{holders, loader_leak};
-use crate::model::{Jvm, Status};
+use crate::model::Jvm;
 use crate::names;
 use crate::report::{Evidence, Finding, HolderReport, Involved, Relation, Severity, Verdict, timestamp, word};
-
-/// How long a conflict stays open once its requester is gone, in case the application tries again.
-const LINGER: Millis = 10 * 60 * 1000;
 
 pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
     jvm.facts.refusals.values().map(|refusal| explain(jvm, refusal, now)).collect()
@@ -20,29 +18,6 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
 
 pub fn is_open(jvm: &Jvm, refusal: &Refusal, now: Millis) -> bool {
     refusal.overcome_at.is_none() && still_matters(jvm, &refusal.requester.loader, refusal.last_at, now)
-}
-
-/// Whether what went wrong for a loader at one time is still a problem.
-pub fn still_matters(jvm: &Jvm, loader: &Loader, at: Millis, now: Millis) -> bool {
-    let requester = current(jvm, loader, at);
-    // A JVM's end stops everything, which cures nothing.
-    if requester.state() == LoaderState::Running || requester.stopped_by_shutdown || jvm.status != Status::Running {
-        return true;
-    }
-    // A deployment that fails to start is stopped at once, and stays a problem until one of its kind runs again.
-    let is_replacement =
-        |loader: &Loader| loader.role == Role::Deployment && loader.app == requester.app && loader.born_at > at;
-    let is_replaced = jvm.facts.loaders.values().any(is_replacement);
-    let gone_at = requester.stopped_at.or(requester.collected_at).unwrap_or(now).max(at);
-    !is_replaced && now < gone_at + LINGER
-}
-
-/// The loader as it is now. One that is off the record has been collected.
-pub fn current(jvm: &Jvm, then: &Loader, at: Millis) -> Loader {
-    let mut loader =
-        jvm.facts.loaders.get(&then.id).cloned().unwrap_or(Loader { collected_at: Some(at), ..then.clone() });
-    loader.collected_at = then.collected_at.or(loader.collected_at);
-    loader
 }
 
 fn relation(owner: &Party, owner_now: &Loader, requester: &Party) -> Relation {
@@ -263,7 +238,9 @@ mod tests {
 
     use super::*;
     use crate::diagnose::findings;
+    use crate::diagnose::lifetime::LINGER;
     use crate::diagnose::samples::{NOW, Sample};
+    use crate::model::Status;
 
     fn only(jvm: &Jvm) -> Finding {
         let mut conflicts = findings(jvm, NOW).into_iter().filter(|finding| finding.kind == "native_conflict");

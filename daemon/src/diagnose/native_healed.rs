@@ -4,7 +4,7 @@ use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::natives::{Heal, HealMode};
 
 use super::evidence::{self, item};
-use super::native_conflict::current;
+use super::lifetime::current;
 use super::{holders, verdict};
 use crate::model::Jvm;
 use crate::names;

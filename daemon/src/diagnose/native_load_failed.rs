@@ -6,7 +6,7 @@ use loaderwatch_protocol::natives::{Failure, Folder, Unbound, is_same_library};
 use loaderwatch_protocol::servers::TABLE;
 
 use super::evidence::{self, item};
-use super::{load_cause, native_conflict, native_wrong_loader};
+use super::{lifetime, load_cause, native_wrong_loader};
 use crate::model::{Jvm, Status};
 use crate::names;
 use crate::report::{Evidence, Finding, Involved, Severity, timestamp};
@@ -79,7 +79,7 @@ fn is_optional(failure: &Failure) -> bool {
 }
 
 fn explain(jvm: &Jvm, failure: &Failure, now: Millis) -> Finding {
-    let requester = native_conflict::current(jvm, &failure.requester.loader, failure.last_at);
+    let requester = lifetime::current(jvm, &failure.requester.loader, failure.last_at);
     let (cause, consequence) = (load_cause::of(jvm, failure), consequence(jvm, failure));
     let is_harmless = is_optional(failure) && consequence.is_none();
     let mut evidence = vec![item("library", [failure.wanted.clone()])];
@@ -113,7 +113,7 @@ fn explain(jvm: &Jvm, failure: &Failure, now: Millis) -> Finding {
         count: failure.count,
         first_seen: timestamp(failure.first_at),
         last_seen: timestamp(failure.last_at),
-        resolved: !native_conflict::still_matters(jvm, &failure.requester.loader, failure.last_at, now),
+        resolved: !lifetime::still_matters(jvm, &failure.requester.loader, failure.last_at, now),
         evidence,
         app: requester.app.clone(),
         library: Some(failure.wanted.clone()),

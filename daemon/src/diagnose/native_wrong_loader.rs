@@ -5,7 +5,7 @@ use loaderwatch_protocol::facts::{Library, Refusal};
 use loaderwatch_protocol::natives::Unbound;
 
 use super::evidence::{self, item};
-use super::native_conflict;
+use super::lifetime;
 use crate::model::Jvm;
 use crate::names;
 use crate::report::{Finding, Involved, Severity, timestamp};
@@ -54,7 +54,7 @@ fn library_for<'j>(jvm: &'j Jvm, unbound: &Unbound) -> Option<(&'j Library, Opti
 
 /// What every finding about an unbound method has.
 pub fn about(jvm: &Jvm, unbound: &Unbound, now: Millis) -> Finding {
-    let loader = native_conflict::current(jvm, &unbound.requester.loader, unbound.last_at);
+    let loader = lifetime::current(jvm, &unbound.requester.loader, unbound.last_at);
     let from =
         unbound.source.as_deref().map(|source| format!(", from {}", names::location(source))).unwrap_or_default();
     Finding {
@@ -63,7 +63,7 @@ pub fn about(jvm: &Jvm, unbound: &Unbound, now: Millis) -> Finding {
         first_seen: timestamp(unbound.first_at),
         last_seen: timestamp(unbound.last_at),
         resolved: has_loaded_since(jvm, unbound)
-            || !native_conflict::still_matters(jvm, &unbound.requester.loader, unbound.last_at, now),
+            || !lifetime::still_matters(jvm, &unbound.requester.loader, unbound.last_at, now),
         evidence: vec![
             item("method", [format!("{}.{}{from}", unbound.class, unbound.method)]),
             evidence::party("its loader", &loader, "called it", Some(&unbound.call), now),

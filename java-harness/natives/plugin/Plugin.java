@@ -69,6 +69,14 @@ public final class Plugin {
         }
     }
 
+    public static int findOrLoad(String path) {
+        try {
+            return loadLibrary("elsewhere");
+        } catch (UnsatisfiedLinkError absent) {
+            return load(path);
+        }
+    }
+
     public static int call(String unused) {
         return answer();
     }
