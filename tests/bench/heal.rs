@@ -8,13 +8,15 @@ use crate::support::*;
 use crate::table::{self, spread};
 
 /// Milliseconds from each reload's start to the first answer, and how many answers were right.
-fn reloads(jdk: Jdk, count: usize, agent: &str, between: impl Fn(u32)) -> Vec<String> {
+fn reloads(jdk: Jdk, count: usize, agent: &str, collects_by_hand: bool) -> Vec<String> {
     let (daemon, mut tomcat) = (Daemon::running(), Tomcat::new(jdk, &["vision"]));
     let pid = tomcat.start(&[&daemon.agent(agent), "-Xms1g", "-Xmn800m", "-XX:MetaspaceSize=256m"]);
     tomcat.get("/vision/version");
     let reload = || {
         tomcat.manage("reload", "/vision");
-        between(pid);
+        if collects_by_hand {
+            outcome(Command::new(format!("{}/bin/jcmd", jdk.home())).args([&pid.to_string(), "GC.run"]));
+        }
         tomcat.get("/vision/version").contains("OpenCV 4")
     };
     let results: Vec<_> = (0..count).map(|_| timed(reload)).collect();
@@ -27,14 +29,11 @@ fn reloads(jdk: Jdk, count: usize, agent: &str, between: impl Fn(u32)) -> Vec<St
 pub fn run(options: &Options) {
     let mut rows = Vec::new();
     for jdk in options.jdks(Suite::Heal) {
-        let collect = |pid: u32| {
-            drop(outcome(Command::new(format!("{}/bin/jcmd", jdk.home())).args([&pid.to_string(), "GC.run"])))
-        };
-        let ways: [(&str, &str, &dyn Fn(u32)); 3] =
-            [("nothing", "", &|_| {}), ("heal=collect", "heal=collect", &|_| {}), ("jcmd GC.run", "", &collect)];
-        for (name, agent, between) in ways {
+        for (name, agent, by_hand) in
+            [("nothing", "", false), ("heal=collect", "heal=collect", false), ("jcmd GC.run", "", true)]
+        {
             rows.push(
-                [vec![format!("JDK {}, {name}", jdk.0)], reloads(jdk, options.rounds(Suite::Heal), agent, between)]
+                [vec![format!("JDK {}, {name}", jdk.0)], reloads(jdk, options.rounds(Suite::Heal), agent, by_hand)]
                     .concat(),
             );
         }

@@ -177,19 +177,19 @@ fn a_heal_interrupts_a_search_and_run_tells_of_it() {
 #[test]
 fn fifty_reloads_of_opencv_on_tomcat_work_with_collect_and_none_without() {
     for jdk in feature_jdks() {
-        let working = |options: &str, reloads: usize| {
+        let working = |options: &str, is_eager: bool, reloads: usize| {
             let (daemon, mut tomcat) = (Daemon::running(), Tomcat::new(jdk, &["vision"]));
-            let pid = tomcat::start(&mut tomcat, &daemon.agent(options), &[]);
+            let pid = tomcat::start(&mut tomcat, &daemon.agent(options), &[&format!("-Dvision.eager={is_eager}")]);
             assert_has(tomcat.get("/vision/version"), tomcat::WORKS);
             let works = |_: &usize| {
                 (tomcat.manage("reload", "/vision"), tomcat.get("/vision/version").contains(tomcat::WORKS[0])).1
             };
             ((0..reloads).filter(works).count(), daemon.check(pid))
         };
-        let (count, jvm) = working("heal=collect", 50);
+        let (count, jvm) = working("heal=collect", false, 50);
         assert_no_alarm(&jvm);
         assert_eq!((count, &finding(&jvm, "native_healed")["count"]), (50, &json!(50)));
-        assert_eq!(working("", 10).0, 0);
+        assert_eq!((working("heal=collect", true, 10).0, working("", false, 10).0), (10, 0));
     }
 }
 
