@@ -155,7 +155,12 @@ fn a_nearly_full_heap_or_metaspace_is_searched_and_survives() {
     let daemon = Daemon::running();
     for (jdk, collector) in feature_jdks().flat_map(|jdk| [(jdk, "-XX:+UseSerialGC"), (jdk, "-XX:+UseG1GC")]) {
         let mut host = Host::leaks(jdk, &[&daemon.agent(""), collector, "-Xmx64m", "-XX:+ExitOnOutOfMemoryError"]);
-        host.tell(&["fill", "300000"]).deploy("ThreadLocalValue").tell(&["fill-heap", "512"]).deploy("CleanNothing");
+        // With less, JDK 25 runs out of memory while it fills its heap, also without an agent.
+        let kilobytes_left = if jdk == Jdk(25) { "2048" } else { "512" };
+        host.tell(&["fill", "300000"])
+            .deploy("ThreadLocalValue")
+            .tell(&["fill-heap", kilobytes_left])
+            .deploy("CleanNothing");
         for _ in 0..3 {
             let jvm = daemon.check(host.pid());
             assert_has(leak(&jvm), &["app.ThreadLocalValue.CURRENT"]);

@@ -63,7 +63,9 @@ fn threads_that_tomcat_will_renew_and_an_ending_request_are_no_alarm() {
             assert_no_alarm(&jvm);
             assert_has(finding(&jvm, "loader_leak"), &["a request is still ending", "ShopServlet.doGet"]);
         });
-        assert_eq!(daemon.check(pid)["findings"], json!([]));
+        let jvm = daemon.check(pid);
+        assert_no_alarm(&jvm);
+        assert!(matching(&jvm["findings"], "kind", "loader_leak").is_empty());
     }
 }
 

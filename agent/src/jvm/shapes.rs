@@ -26,6 +26,7 @@ pub enum Form {
     Array,
     Class,
     Loader,
+    Thread,
     SoftReference,
 }
 
@@ -145,6 +146,7 @@ impl Shapes {
             _ if is_array && may_lead_on(signature) => Form::Array,
             ("java.lang.Class", BOOTSTRAP) => Form::Class,
             ("java.lang.ClassLoader", BOOTSTRAP) => Form::Loader,
+            ("java.lang.Thread", BOOTSTRAP) => Form::Thread,
             ("java.lang.ref.SoftReference", BOOTSTRAP) => Form::SoftReference,
             _ => parent.map_or(Form::Instance, |parent| parent.form),
         };

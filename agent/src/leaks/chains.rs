@@ -6,12 +6,12 @@ use loaderwatch_protocol::leaks::{DEFINED_CLASS, ELEMENT, GAP, Holder, Hop, ITS_
 use loaderwatch_protocol::now;
 
 use super::graph::{Edge, Path};
-use super::live_heap::Step;
+use super::live_heap::{Step, is_alive};
 use super::naming::Namer;
 use super::pools;
 use super::roots::LiveSearch;
 use super::search::Heap;
-use crate::jvm::{Form, Ref, Typed, Value};
+use crate::jvm::{Form, Ref, Typed};
 
 /// A longer chain keeps its two ends.
 const HOPS_AT_EACH_END: usize = 24;
@@ -58,8 +58,7 @@ impl Reader {
             .and_then(|thread| jvm.layout(thread.get()))
             .is_some_and(|layout| layout.name() == "java.lang.VirtualThread");
         // A thread that has ended keeps its fields.
-        let has_ended = |thread: Ref| jvm.field(thread, "Thread#eetop").and_then(Value::number) == Some(0);
-        (is_virtual || !thread.as_ref().is_some_and(|thread| has_ended(thread.get()))).then_some(())?;
+        (is_virtual || thread.as_ref().is_none_or(|thread| is_alive(jvm, thread.get()))).then_some(())?;
         let root = Root {
             kind,
             needs_heap_walk: is_virtual || matches!(kind, RootKind::ConstantPool | RootKind::Jvm),

@@ -6,7 +6,7 @@ use loaderwatch_protocol::leaks::is_jdk_class;
 
 use super::graph::Slot;
 use super::search::{Heap, ITSELF, Kind, Sighting, Tie};
-use crate::jvm::{Form, Jvm, Kept, Local, Ref, Shapes, Typed, hidden_suffix};
+use crate::jvm::{Form, Jvm, Kept, Local, Ref, Shapes, Typed, Value, hidden_suffix};
 
 /// Elements that are read at a time.
 const BATCH: u32 = 32;
@@ -150,6 +150,11 @@ impl<'a> LiveHeap<'a> {
     }
 }
 
+/// Whether it is a platform thread that has started and not ended.
+pub fn is_alive(jvm: Jvm, thread: Ref) -> bool {
+    jvm.field(thread, "Thread#eetop").and_then(Value::number).is_some_and(|thread| thread != 0)
+}
+
 /// A hidden class can be collected although its loader stays.
 pub fn stays(jvm: Jvm, class: Ref, lasting: &HashSet<LoaderId>) -> bool {
     lasting.contains(&jvm.loader_tag(class)) && jvm.signature(class).is_some_and(|name| hidden_suffix(&name).is_none())
@@ -167,6 +172,8 @@ impl<'a> Heap for LiveHeap<'a> {
         };
         let kind = match shape.form {
             Form::Class => Kind::Class,
+            // It is a root. Its address cannot tell us so, once a collection has moved it.
+            Form::Thread if is_alive(self.jvm, object.get()) => Kind::Leaf,
             _ if shape.form == Form::Array || !plan.fields.is_empty() => Kind::Plain,
             _ if suspect.is_some() || (shape.loader != BOOTSTRAP && !shape.is_met.get()) => Kind::Bare,
             _ => Kind::Leaf,

@@ -82,6 +82,12 @@ impl Observer<'_> {
         let links_constant = is_within(4, "resolveOrFail") && is_within(8, "linkMethodHandleConstant");
         (subject.fault != Fault::Member || !is_trial || links_constant).then_some(())?;
 
+        // A stopped Tomcat loader refuses every class. The error keeps its requester alive anyway, so the look is free.
+        let in_application = self.party(requester, at).filter(|party| party.loader.app.is_some());
+        in_application
+            .into_iter()
+            .flat_map(|party| [party.loader.id].into_iter().chain(party.loader.parent))
+            .for_each(|id| self.look_at_loader(id, at));
         let definers = self.loaders.definers(ClassKey::of_name(&subject.class));
         let definitions = match subject.fault {
             Fault::Split => self.sides(&subject, &definers, &message, self.loaders.canonical(requester))?,

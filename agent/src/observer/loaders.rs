@@ -252,6 +252,18 @@ impl Observer<'_> {
         }
     }
 
+    /// Looks at one loader out of turn, because something went wrong for it at this time.
+    pub(super) fn look_at_loader(&mut self, id: LoaderId, at: Millis) {
+        let id = self.loaders.canonical(id);
+        let has_stopped = |watch: &Watch| {
+            self.loaders.upgrade(self.jvm, id).is_some_and(|loader| holds(self.jvm, loader.get(), watch.stopped_when))
+        };
+        if self.loaders.watches.get(&id).is_some_and(has_stopped) {
+            let by_shutdown = self.agent.shutting_down.load(Ordering::Acquire);
+            self.agent.outbox.edit(|ledger| self.loaders.stop(ledger, id, at, by_shutdown));
+        }
+    }
+
     /// Looks at the running loaders whose turn it is, or at all of them.
     pub(super) fn look_at_loaders(&mut self, time: Instant, all: bool) {
         let (mut stopped, mut gone) = (Vec::new(), Vec::new());

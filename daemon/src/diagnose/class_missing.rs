@@ -127,6 +127,7 @@ fn explain(jvm: &Jvm, error: &LinkageError, background: Option<&Background>, now
     let is_misplaced = by_context || copies.iter().any(|copy| is_below(&copy) || copy.ignored.is_some());
     Finding {
         severity: match error.fault {
+            _ if linkage::is_aftermath(error) => Severity::Info,
             Fault::NotLinked if !linkage::is_probing(error) || is_misplaced => Severity::Error,
             Fault::NotFound if is_misplaced => Severity::Warning,
             _ => Severity::Info,

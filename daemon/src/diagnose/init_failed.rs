@@ -116,9 +116,10 @@ fn explain(jvm: &Jvm, error: &LinkageError, first: Option<First>, later: &[&Link
             cause.stack.iter().find(|frame| !frame.class.starts_with("java.") && !frame.class.starts_with("jdk."))
         })
         .map(names::frame);
+    let is_probe = later.is_empty() && linkage::is_probing(error) && linkage::is_probing_class(&error.class);
     let base = linkage::finding(jvm, error, &error.class, now, evidence);
     Finding {
-        severity: if later.is_empty() && linkage::is_probing(error) && linkage::is_probing_class(&error.class) { Severity::Info } else { Severity::Error },
+        severity: if is_probe || linkage::is_aftermath(error) { Severity::Info } else { Severity::Error },
         summary: format!("{} could not be initialised{}", error.class, root.map(|cause| format!(": {}", cause.class)).unwrap_or_default()),
         fix: match root {
             Some(cause) => format!("Mend what throws {}{}, and restart the application: the JVM never runs an initialiser twice.", cause.class, place.map(|place| format!(" at {place}")).unwrap_or_default()),

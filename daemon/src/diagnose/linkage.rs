@@ -35,6 +35,11 @@ pub fn is_probing_class(class: &str) -> bool {
     TABLE.probing_packages.iter().any(|package| class.starts_with(package))
 }
 
+/// Whether it befell an application that had been stopped, as happens to a request that a redeploy overtakes.
+pub fn is_aftermath(error: &LinkageError) -> bool {
+    error.requester.loader.app.is_some() && error.requester.loader.stopped_at.is_some()
+}
+
 pub fn source(url: &str) -> String {
     Location::from_url(url).map_or(url.into(), |location| location.to_string())
 }
