@@ -44,6 +44,8 @@ const ASKED: Budget = Budget { time: Duration::from_secs(60), bytes: 1536 << 20,
 const AT_EXIT: Budget = Budget { time: Duration::from_secs(10), ..ASKED };
 /// A search takes at most one part in this many of the memory that the machine or container has left.
 const MEMORY_SHARE: u64 = 4;
+/// What the JVM itself takes to list the roots on a stack of a hundred frames.
+const BYTES_PER_STACK: usize = 512 << 10;
 
 /// A thread may hold a loader for this long after its stop, while it finishes something.
 const SETTLING: Millis = 2000;
@@ -106,7 +108,7 @@ impl<'a> Examiner<'a> {
             return Ok(true);
         }
         let has_room = memory::heap_has_room(self.jvm);
-        let (depth, budget) = plan(occasion, &suspects, has_room);
+        let (depth, budget) = plan(occasion, &suspects, has_room, self.jvm.threads()?.len());
         let (agent, hooks) = (self.agent, self.agent.shutdown_hooks());
         let pass = Pass {
             suspects: &suspects.by_tag,
@@ -254,7 +256,7 @@ fn wait_until(time: Millis, is_cancelled: &dyn Fn() -> bool) -> Duration {
     start.elapsed()
 }
 
-fn plan(occasion: Occasion, suspects: &Suspects, heap_has_room: bool) -> (Depth, Budget) {
+fn plan(occasion: Occasion, suspects: &Suspects, heap_has_room: bool, threads: usize) -> (Depth, Budget) {
     let (depth, budget) = match occasion {
         Occasion::DeepCheck => (Depth::Heap, ASKED),
         Occasion::Check => (Depth::Roots, ASKED),
@@ -266,5 +268,6 @@ fn plan(occasion: Occasion, suspects: &Suspects, heap_has_room: bool) -> (Depth,
     };
     let room = platform::memory_left().map_or(usize::MAX, |left| (left / MEMORY_SHARE) as usize);
     // From JDK 16, listing roots first moves objects that compiled code keeps on its stack to the heap.
-    (if heap_has_room { depth } else { Depth::Fields }, Budget { bytes: budget.bytes.min(room), ..budget })
+    let has_room = heap_has_room && threads * BYTES_PER_STACK <= room;
+    (if has_room { depth } else { Depth::Fields }, Budget { bytes: budget.bytes.min(room), ..budget })
 }
