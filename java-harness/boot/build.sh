@@ -18,7 +18,7 @@ add_pinned_libraries() {
     while IFS=: read -r _ artifact version; do
         [[ $artifact == spring-boot-loader ]] ||
             cp "$cache/boot/$artifact.jar" "$out/tree/BOOT-INF/lib/$artifact-$version.jar"
-    done < <(awk '$1 == "boot" { print $4 }' "$root/scripts/pins.tsv")
+    done < <(awk '$1 == "boot" { print $4 }' "$root/scripts/pins/boot.tsv")
 }
 
 # The launcher searches nested jars in the order of their entries, here by name, and needs them uncompressed.

@@ -8,7 +8,7 @@ run() {
   tail -n 20 "$work/log"
   die "$1"
 }
-download() { run "could not download $package. Check the network and its row in scripts/pins.tsv." "$@"; }
+download() { run "could not download $package. Check the network and its row in scripts/pins." "$@"; }
 
 from_maven() {
   local mvn=mvn
@@ -48,7 +48,7 @@ from_apt() {
     mkdir -p "$work/apt/partial"
     run "apt-get update failed. Check the network and your apt sources." "${apt[@]}" update
   fi
-  run "apt cannot get $package. Pin a version that 'apt-cache policy ${package%%=*}' lists in scripts/pins.tsv." \
+  run "apt cannot get $package. Pin a version that 'apt-cache policy ${package%%=*}' lists in scripts/pins." \
     env -C "$dir" "${apt[@]}" download "$package"
   file=$(find "$dir" -name '*.deb')
   tree=$dir/tree

@@ -5,6 +5,7 @@ mod host;
 mod jars;
 mod jdk;
 mod process;
+mod server;
 mod tomcat;
 
 use std::io::{Read, Write};
@@ -21,6 +22,7 @@ pub use jars::{class_file, write_jar};
 pub use jdk::{Jdk, every_jdk, feature_jdks};
 pub use process::Process;
 pub use serde_json::{Value, json};
+pub use server::{Server, call_servlet};
 use tempfile::TempDir;
 pub use tomcat::Tomcat;
 
