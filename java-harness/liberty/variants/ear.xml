@@ -1,0 +1,3 @@
+<server>
+    <enterpriseApplication id="store" name="store" location="store.ear"/>
+</server>

@@ -1,0 +1,4 @@
+<server>
+    <applicationManager autoExpand="false"/>
+    <webApplication id="till" name="till" location="till.war" contextRoot="till"/>
+</server>

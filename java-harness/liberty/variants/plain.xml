@@ -1,0 +1,3 @@
+<server>
+    <webApplication id="till" name="till" location="till.war" contextRoot="till"/>
+</server>

@@ -1,0 +1,7 @@
+<jboss-deployment-structure>
+    <deployment>
+        <dependencies>
+            <module name="com.acme.text"/>
+        </dependencies>
+    </deployment>
+</jboss-deployment-structure>

@@ -1,0 +1,3 @@
+<jboss-deployment-structure>
+    <ear-subdeployments-isolated>true</ear-subdeployments-isolated>
+</jboss-deployment-structure>
