@@ -1,0 +1,14 @@
+package com.example.shop;
+
+import com.acme.Till;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+
+@RestController
+class TillController {
+    @GetMapping("/run")
+    String run(@RequestParam("action") String action, @RequestParam("argument") String argument) {
+        return Till.run(action, argument);
+    }
+}

@@ -1,0 +1,18 @@
+# shellcheck shell=bash disable=SC2154 # variables are shared with scripts/build-harness
+# A JETTY_BASE with till.war for each of Jetty's environments.
+
+if ! "$JAVA_HOME/bin/javac" --release 17 -version &>/dev/null; then
+    echo "${0##*/}: skipping jetty, which needs JDK 17 or later" >&2
+    return 0
+fi
+"$root/scripts/fetch" jetty
+[[ -f $harness/till/jakarta/till.war ]] || "$root/scripts/build-harness" till
+
+for api in ee8:javax ee9:jakarta ee10:jakarta; do
+    environment=${api%:*}
+    base=$out/$environment
+    mkdir -p "$base"/{lib/ext,resources,start.d,webapps}
+    cp "$source/server.ini" "$base/start.d"
+    sed "s/ENVIRONMENT/$environment/g" "$source/environment.ini" >"$base/start.d/environment.ini"
+    cp "$harness/till/${api#*:}/till.war" "$base/webapps"
+done
