@@ -3,6 +3,7 @@
 pub mod calls;
 pub mod class_errors;
 pub mod classes;
+pub mod kinds;
 pub mod libraries;
 pub mod link_errors;
 pub mod loaders;

@@ -6,6 +6,7 @@ use std::io::Write;
 
 use jni::sys::{JNI_ERR, JNI_OK, JavaVM, jint};
 use loaderwatch_protocol::messages::ATTACHED_AND_CONNECTED;
+use loaderwatch_protocol::servers;
 
 use crate::jvm::{self, Jvm, Result};
 use crate::lifecycle;
@@ -17,7 +18,11 @@ unsafe fn enter(options: *const c_char, work: impl FnOnce(Options) -> Result<jin
     let outcome = crate::parts::catch(|| {
         // SAFETY: the caller vouches for it.
         let options = (!options.is_null()).then(|| unsafe { CStr::from_ptr(options) }.to_string_lossy());
-        work(Options::parse(&options.unwrap_or_default())?)
+        let options = Options::parse(&options.unwrap_or_default())?;
+        if let Some(file) = &options.loaders {
+            let _ = servers::USERS.set(servers::read(file)?);
+        }
+        work(options)
     });
     outcome.unwrap_or_else(|cause| {
         let _ = writeln!(std::io::stderr(), "loaderwatch: {cause}");

@@ -15,3 +15,8 @@ pub fn site(name: &str) {
 
 #[cfg(not(feature = "faults"))]
 pub fn site(_: &str) {}
+
+/// `LOADERWATCH_OPENJ9=1` has the agent do without what OpenJ9 lacks.
+pub fn pretends_openj9() -> bool {
+    cfg!(feature = "faults") && std::env::var_os("LOADERWATCH_OPENJ9").is_some()
+}

@@ -28,6 +28,47 @@ pub fn allow(entries: impl Iterator<Item = String>) {
     allowed.extend(entries);
 }
 
+/// Only [`modules`] is served from these, which then allows the jars that it lists.
+pub fn allow_repositories<'r>(roots: impl Iterator<Item = &'r String>) {
+    allow(roots.map(|root| repository_key(root)));
+}
+
+fn repository_key(root: &str) -> String {
+    format!("\0{root}")
+}
+
+/// The modules of JBoss's layout: `ROOT/a/b/SLOT/module.xml` is `a.b`, with the jars beside that file.
+pub fn modules(roots: &[String]) -> Answer {
+    let roots: Vec<&Path> =
+        roots.iter().filter(|root| allowed().contains(&repository_key(root))).map(Path::new).collect();
+    let (mut modules, mut seen) = (Vec::new(), 0);
+    for root in &roots {
+        let mut folders = vec![root.to_path_buf()];
+        while let Some(folder) = folders.pop() {
+            let entries = folder.read_dir().into_iter().flatten().flatten().take(MOST_FOLDER_ENTRIES - seen);
+            let paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+            seen += paths.len();
+            if paths.iter().any(|path| path.ends_with("module.xml")) {
+                let jars = paths.iter().filter_map(|path| path.to_str()).filter(|path| path.ends_with(".jar"));
+                modules.extend(
+                    module_name(&folder, root).map(|name| (name, jars.map(Into::into).collect::<Vec<String>>())),
+                );
+            } else {
+                // One root can lie within another.
+                folders.extend(paths.into_iter().filter(|path| path.is_dir() && !roots.contains(&path.as_path())));
+            }
+        }
+    }
+    allow(modules.iter().flat_map(|(_, jars)| jars).cloned());
+    Answer::Modules(modules)
+}
+
+fn module_name(folder: &Path, root: &Path) -> Option<String> {
+    let below = folder.strip_prefix(root).ok()?;
+    let (name, slot) = (below.parent()?.to_str()?.replace(['/', '\\'], "."), below.file_name()?.to_str()?);
+    Some(if slot == "main" { name } else { format!("{name}:{slot}") })
+}
+
 fn check(path: &str) -> io::Result<()> {
     let (allowed, file) = (allowed(), Path::new(path));
     let is_plain_below = |folder: &Path| {

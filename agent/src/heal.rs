@@ -2,7 +2,8 @@
 //! and outside its locks.
 //!
 //! The JDK first asks whether the library is built in, and then whether its file exists. The first call tells us that a
-//! load begins, and the second shows the file, which a copy can then stand in for.
+//! load begins, and the second shows the file, which a copy can then stand in for. On a JVM whose errors we cannot see,
+//! this is also where a refusal is foreseen.
 
 mod collect;
 mod copies;
@@ -19,9 +20,10 @@ use loaderwatch_protocol::{Millis, now};
 
 pub use self::copies::{remove as remove_copy, remove_all as remove_copies};
 use crate::capture::libraries::{self, Owned};
-use crate::capture::{calls, loaders};
+use crate::capture::{calls, link_errors, loaders};
 use crate::jvm::{Jvm, Local, Ref};
 use crate::lifecycle::Agent;
+use crate::parts::Part;
 use crate::queue::{Event, Queue};
 use crate::{faults, link_messages, platform};
 
@@ -81,12 +83,20 @@ pub fn before_check(jvm: Jvm, agent: &Agent, file: Ref) -> Option<()> {
 
     let (start, at) = (Instant::now(), now());
     let owned = libraries::owner_of(&path);
+    let foresee_refusal = |call| Some(link_errors::foresee_refusal(jvm, &agent.queue, &path, requester.id, call));
+    if mode().is_none() {
+        owned.filter(|owned| !owned.is_owned_by(jvm, requester.id, requester.loader.get()))?;
+        return foresee_refusal(requester.call);
+    }
     let owner = match &owned {
         Some(owned) if owned.is_owned_by(jvm, requester.id, requester.loader.get()) => return None,
-        Some(owned) => (owned.library().loader, owned.current_owner_state(jvm)),
+        Some(owned) => {
+            owned.meet(jvm, requester.loader.get());
+            (owned.library().loader, owned.current_owner_state(jvm))
+        }
         None => (copies::claim(&path, requester.id)?, LoaderState::Running),
     };
-    let mut heal = Heal { path, ..Heal::default() };
+    let mut heal = Heal { path: path.clone(), ..Heal::default() };
     match owned.as_ref().map_or(Err("another loader had just begun to load it".into()), |owned| {
         collect::release(jvm, agent, owned, owner.1, &requester)
     }) {
@@ -104,6 +114,9 @@ pub fn before_check(jvm: Jvm, agent: &Agent, file: Ref) -> Option<()> {
             Ok(()) => heal.by = Some(HealMode::Copy),
             Err(obstacle) => heal.obstacles.push(obstacle),
         }
+    }
+    if heal.by.is_none() && Part::Errors.is_unsupported() {
+        foresee_refusal(requester.call.clone());
     }
     (heal.call, heal.took_ms) = (requester.call, start.elapsed().as_secs_f64() * 1000.0);
     let attempt = Attempt { heal, requester: requester.id, owner, at };
@@ -148,7 +161,8 @@ fn check_copy_binds_right(jvm: Jvm, owned: &Owned, requester: &Requester) -> Res
                 && library.natives_from.as_ref().is_none_or(|jar| Some(jar) == call.source.as_ref())
         })
     };
-    let has_own_class = || library.natives_class.as_ref().is_some_and(|name| requester.defines(jvm, name));
+    let has_own_class =
+        || library.natives_class.as_ref().is_some_and(|name| jvm.defined_class(requester.loader.get(), name).is_some());
     if owned.binds_other_loaders() || (requester.is_below(jvm, library.loader) && !has_own_class() && !has_same_jar()) {
         return Err("a copy would be bound to the native methods of another loader's classes".into());
     }
@@ -161,13 +175,5 @@ impl Requester<'_> {
         let mut ancestors = std::iter::successors(parent(&self.loader), parent);
         other == loaderwatch_protocol::facts::BOOTSTRAP
             || ancestors.any(|ancestor| loaders::known_id(jvm, ancestor.get()) == Some(other))
-    }
-
-    fn defines(&self, jvm: Jvm, name: &str) -> bool {
-        let found = jvm.walk(self.loader.get(), "ClassLoader#classes[]", &mut |class| {
-            let is_it = class.object().and_then(|class| jvm.class_name(class.get())).is_some_and(|own| own == name);
-            if is_it { std::ops::ControlFlow::Break(()) } else { std::ops::ControlFlow::Continue(()) }
-        });
-        found.is_break()
     }
 }

@@ -97,7 +97,7 @@ macro_rules! with_record {
 
 const OLD: &CStr = LIBRARY_CLASSES[0];
 const NEW: &CStr = LIBRARY_CLASSES[1];
-/// These two are wrapped only for `heal`.
+/// These two are wrapped only for `heal`, and where they must stand in for the errors.
 const FIND_BUILTIN: &str = "findBuiltinLib";
 const FILE_ATTRIBUTES: &str = "getBooleanAttributes0";
 
@@ -217,7 +217,7 @@ fn rebind(jvm: Jvm, moment: Moment) {
 }
 
 fn is_wanted(method: &str) -> bool {
-    heal::mode().is_some() || ![FIND_BUILTIN, FILE_ATTRIBUTES].contains(&method)
+    heal::mode().is_some() || Part::Errors.is_unsupported() || ![FIND_BUILTIN, FILE_ATTRIBUTES].contains(&method)
 }
 
 fn unknown_form(method: &Method) -> String {

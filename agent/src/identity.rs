@@ -5,7 +5,7 @@ use std::path::Path;
 
 use loaderwatch_protocol::messages::Hello;
 use loaderwatch_protocol::now;
-use loaderwatch_protocol::servers::TABLE;
+use loaderwatch_protocol::servers::{self, Lore};
 
 use crate::jvm::Jvmti;
 
@@ -14,13 +14,14 @@ pub fn hello(jvmti: Jvmti, name: Option<&str>) -> Hello {
     Hello {
         instance: RandomState::new().hash_one(now()),
         pid: std::process::id(),
-        name: name.map_or_else(|| default_name(property), str::to_owned),
+        name: name.map_or_else(|| default_name(jvmti), str::to_owned),
         java_version: property("java.vm.specification.version").unwrap_or_default(),
         agent_version: env!("CARGO_PKG_VERSION").into(),
         java_home: canonical(property("java.home").unwrap_or_default()),
         temp_dir: temp_dir(jvmti),
         machine: std::env::consts::ARCH.into(),
         started_at: now(),
+        lore: servers::USERS.get().map(Lore::of).unwrap_or_default(),
         ..Hello::default()
     }
 }
@@ -34,18 +35,29 @@ fn canonical(path: String) -> String {
 }
 
 /// The server's base folder, the jar or the main class. The arguments stay out, since they can be secrets.
-fn default_name(property: impl Fn(&str) -> Option<String>) -> String {
-    let base = TABLE.servers.iter().find_map(|server| property(&server.base_property));
-    let base = base.and_then(|base| std::path::absolute(base).ok());
+pub fn default_name(jvmti: Jvmti) -> String {
+    name_from(|name| jvmti.property(name))
+}
+
+fn name_from(property: impl Fn(&str) -> Option<String>) -> String {
     let command = property("sun.java.command").unwrap_or_default();
+    // Some servers take their properties as arguments, and set them once they run.
+    let argument =
+        |name: &str| Some(command.split_once(&format!(" -D{name}="))?.1.split(" -").next()?.trim().to_owned());
+    let base = servers::servers()
+        .filter_map(|server| server.base_property.as_deref())
+        .find_map(|name| property(name).or_else(|| argument(name)));
     // With -jar, the class path is the jar, whose path may have spaces.
     let jar = property("java.class.path").filter(|path| {
         Path::new(path).extension().is_some()
             && command.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
     });
+    let stem = jar.as_ref().and_then(|jar| Path::new(jar).file_stem()?.to_str());
+    let is_launcher = stem.is_some() && servers::servers().any(|server| server.launcher.as_deref() == stem);
+    let base = base.or(is_launcher.then(|| ".".into())).and_then(|base| std::path::absolute(base).ok());
     let name = match (&base, &jar) {
         (Some(base), _) => base.file_name().and_then(|name| name.to_str()),
-        (None, Some(jar)) => Path::new(jar).file_stem().and_then(|name| name.to_str()),
+        (None, Some(_)) => stem,
         (None, None) => command.split(' ').next().and_then(|class| class.rsplit(['.', '/']).next()),
     };
     name.filter(|name| !name.is_empty()).unwrap_or("java").to_owned()
@@ -56,7 +68,7 @@ mod tests {
     use super::*;
 
     fn name(properties: &[(&str, &str)]) -> String {
-        default_name(|wanted| properties.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.to_string()))
+        name_from(|wanted| properties.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.to_string()))
     }
 
     #[test]
@@ -67,6 +79,8 @@ mod tests {
             "상점"
         );
         assert_eq!(name(&[("java.class.path", "lib.jar"), ("sun.java.command", "com.acme.Main secret")]), "Main");
+        let wildfly = "/a b/jboss-modules.jar -mp m -Djboss.home.dir=/a b/wild fly -Djboss.server.base.dir=/c";
+        assert_eq!(name(&[("sun.java.command", wildfly)]), "wild fly");
         assert_eq!(name(&[]), "java");
     }
 }

@@ -14,6 +14,7 @@ macro_rules! jni {
 
 mod callbacks;
 mod classes;
+mod collections;
 mod fields;
 mod interventions;
 mod jdk;

@@ -35,7 +35,7 @@ use self::schedule::Schedule;
 use self::suspects::{Case, Suspects};
 use crate::jvm::{Jvm, Result};
 use crate::lifecycle::Agent;
-use crate::{faults, platform};
+use crate::{faults, platform, waiting};
 
 const AUTOMATIC: Budget = Budget { time: Duration::from_secs(2), bytes: 64 << 20, handles: 60_000 };
 /// For a loader that has outlived a collection and that the small budget has not explained.
@@ -250,9 +250,7 @@ impl<'a> Examiner<'a> {
 /// Returns how long it waited, which is bounded even if the clock is set back.
 fn wait_until(time: Millis, is_cancelled: &dyn Fn() -> bool) -> Duration {
     let start = Instant::now();
-    while now() < time && start.elapsed() < Duration::from_millis(SETTLING) && !is_cancelled() {
-        std::thread::sleep(NAP);
-    }
+    waiting::until(Duration::from_millis(SETTLING), NAP, || now() >= time || is_cancelled());
     start.elapsed()
 }
 

@@ -15,7 +15,7 @@ use crate::options::Options;
 use crate::outbox::Outbox;
 use crate::parts::{self, Part};
 use crate::queue::Queue;
-use crate::{faults, heal, hooks, identity, leaks, link, worker};
+use crate::{faults, heal, hooks, identity, leaks, link, openj9, worker};
 
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 /// With `exit=examine`.
@@ -91,6 +91,7 @@ fn prepare(jvmti: Jvmti, options: Options) -> Result<()> {
     link::aim_at(&options);
     options.heal.into_iter().for_each(heal::set_mode);
     OPTIONS.get_or_init(|| options).off.iter().for_each(|part| part.turn_off());
+    openj9::turn_off_what_it_lacks(jvmti);
     jvmti.listen::<Callbacks>()
 }
 
@@ -145,9 +146,9 @@ fn start(jvm: Jvm, moment: Moment) -> Result<()> {
         .map_err(|error| error.to_string())?;
 
     jvm.jvmti.notify(Notification::VMDeath, true)?;
-    Jdk::open(jvm.jvmti)?;
+    Jdk::open(jvm.jvmti, openj9::is_running(jvm.jvmti))?;
     jvm.jvmti.add_capabilities()?;
-    let _ = SHUTDOWN_CLASS.set(jvm.boot_class(c"java/lang/Shutdown").ok_or("java.lang.Shutdown was not found")?);
+    let _ = jvm.boot_class(c"java/lang/Shutdown").map(|class| SHUTDOWN_CLASS.set(class));
     for event in [
         Notification::ObjectFree,
         Notification::ClassLoad,

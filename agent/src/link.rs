@@ -99,6 +99,7 @@ fn listen(agent: &Agent, stream: &Stream, given_name: &mut Option<String>) -> io
             FromDaemon::Query { id, query } => {
                 let answer = match query {
                     Query::Open { path, tail } => file_server::open(&path, tail),
+                    Query::Modules(roots) => file_server::modules(&roots),
                     Query::Read { path, offset, length } => file_server::read(&path, offset, length),
                     query if agent.order(Order::Query(id, query.clone())) => continue,
                     _ => Answer::Failed("the agent has turned itself off".into()),

@@ -1,5 +1,7 @@
 //! Reads the messages of `UnsatisfiedLinkError`s.
 
+const OPENJ9_REFUSAL: &str = " (Library is already loaded in another ClassLoader)";
+
 #[derive(Debug, PartialEq)]
 pub enum Message<'m> {
     Refused {
@@ -29,6 +31,7 @@ pub fn parse(message: &str) -> Message<'_> {
     ];
     refused(" already loaded in another classloader", false)
         .or_else(|| refused(" is being loaded in another classloader", true))
+        .or_else(|| Some(Message::Refused { path: message.strip_suffix(OPENJ9_REFUSAL)?, still_loading: false }))
         .or_else(|| {
             between("no ", " in java.library.path")
                 .or(between("no ", " in system library path"))
@@ -56,6 +59,8 @@ mod tests {
         assert_eq!(parse(&refusal("/a b/x.so")), Message::Refused { path: "/a b/x.so", still_loading: false });
         let loading = "Native Library /x.so is being loaded in another classloader";
         assert_eq!(parse(loading), Message::Refused { path: "/x.so", still_loading: true });
+        let openj9 = "db2jdbc (Library is already loaded in another ClassLoader)";
+        assert_eq!(parse(openj9), Message::Refused { path: "db2jdbc", still_loading: false });
         assert_eq!(parse("no x y in java.library.path: [/a, /b]"), Message::NotOnPath("x y"));
         assert_eq!(parse("Can't load library: /x.so"), Message::NoFile("/x.so"));
         assert_eq!(parse("/x.so: invalid ELF header"), Message::Other);

@@ -2,12 +2,15 @@
 
 mod class_errors;
 mod class_set;
+mod delegation;
 mod libraries;
+mod lineages;
 mod link_errors;
 mod loaders;
 mod records;
 mod resync;
 mod search_paths;
+mod vfs;
 
 use std::time::{Duration, Instant};
 
@@ -16,6 +19,7 @@ use foldhash::HashSet;
 use loaderwatch_protocol::class_path::{Answer, LinkageError, Query};
 use loaderwatch_protocol::facts::{Health, LoaderId};
 use loaderwatch_protocol::messages::{ClassEvent, FromAgent, Request};
+use loaderwatch_protocol::servers::LoaderKind;
 
 use self::loaders::Loaders;
 use crate::capture::class_errors::ClassError;
@@ -61,10 +65,17 @@ struct Observer<'a> {
     /// Since the worker was last told.
     collected: Vec<LoaderId>,
     has_stopped_owner: bool,
+    compared_kinds: HashSet<*const LoaderKind>,
 }
 
 pub fn health(agent: &Agent, resyncs: u64) -> Health {
-    Health { parts: parts::states(), events_dropped: agent.queue.dropped(), resyncs, heal: heal::mode() }
+    Health {
+        parts: parts::states(),
+        mismatches: parts::mismatches(),
+        events_dropped: agent.queue.dropped(),
+        resyncs,
+        heal: heal::mode(),
+    }
 }
 
 pub fn run(jvm: Jvm, agent: &'static Agent, inbox: Inbox, orders: Receiver<Order>, jobs: Sender<Job>) {
@@ -84,6 +95,7 @@ pub fn run(jvm: Jvm, agent: &'static Agent, inbox: Inbox, orders: Receiver<Order
         jobs: jobs.clone(),
         collected: Vec::new(),
         has_stopped_owner: false,
+        compared_kinds: HashSet::default(),
     };
     loop {
         // Taken first, so that each order sees every event from before it.
@@ -138,6 +150,9 @@ impl Observer<'_> {
         let drained = self.drain();
         if self.resync.is_due(self.agent.queue.dropped(), self.loaders.needs_pruning(), thorough) {
             self.resync()?;
+        }
+        if thorough {
+            self.link_loaders();
         }
         self.read_link_errors(thorough);
         self.read_class_errors(thorough);
@@ -215,8 +230,9 @@ impl Observer<'_> {
         let answer = match query {
             Query::Definitions(pattern) => return drop(self.jobs.send(Job::Describe { request, pattern })),
             Query::SearchPaths(loaders) => Part::ClassPath.run(|| Ok(self.search_paths(&loaders))),
+            Query::RuntimePackages => Part::ClassPath.run(|| Ok(self.runtime_packages())),
             Query::Definers { loaders, names } => Part::ClassPath.run(|| Ok(self.definers(&loaders, &names))),
-            Query::Open { .. } | Query::Read { .. } => None,
+            Query::Modules(_) | Query::Open { .. } | Query::Read { .. } => None,
         };
         let answer = answer.unwrap_or_else(|| Answer::Failed("the part \"classpath\" is off".into()));
         self.agent.outbox.edit(|ledger| ledger.post(FromAgent::Answer { request, answer }));

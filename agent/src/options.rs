@@ -10,6 +10,7 @@ const USAGE: &str = "\
 Options are separated by commas:
   socket=PATH    the daemon's socket
   name=NAME      this JVM's name in reports and metrics
+  loaders=FILE   describes loaders that the agent does not know
   heal=collect   makes a conflicting load succeed, by having the library's stopped owner collected
   heal=copy      that, or else gives the loader a private copy of the library
   off=PART       turns off errors, natives, leaks or classpath; can be repeated
@@ -20,6 +21,7 @@ pub struct Options {
     pub socket: Option<PathBuf>,
     /// Set by `loaderwatch attach`, to get one report without a daemon.
     pub visit: Option<PathBuf>,
+    pub loaders: Option<PathBuf>,
     pub heal: Option<HealMode>,
     pub name: Option<String>,
     pub off: Vec<Part>,
@@ -42,12 +44,13 @@ impl Options {
         let (key, value) = option.split_once('=').unwrap_or((option, ""));
         let (key, value) = (key.trim().to_lowercase(), value.trim());
         match (key.as_str(), value.to_lowercase().as_str()) {
-            ("socket" | "heal" | "name" | "off" | "exit", "") => return Err("it needs a value".into()),
+            ("socket" | "loaders" | "heal" | "name" | "off" | "exit", "") => return Err("it needs a value".into()),
             ("socket", _) => {
                 loaderwatch_protocol::socket::check_length(value.as_ref()).map_err(|error| error.to_string())?;
                 self.socket = Some(value.into());
             }
             ("name", _) => self.name = Some(value.into()),
+            ("loaders", _) => self.loaders = Some(value.into()),
             ("off", part) => self.off.push(Part::optional(part).ok_or("there is no such part")?),
             ("exit", "examine") => self.examine_at_exit = true,
             ("heal", "collect") => self.heal = Some(HealMode::Collect),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use loaderwatch_protocol::facts::PartState;
 
@@ -29,11 +29,11 @@ struct Switch {
     off: AtomicBool,
     /// Lets only the first of several failing threads write the cause, so that none waits for another.
     failed: AtomicBool,
-    cause: OnceLock<String>,
+    state: OnceLock<PartState>,
 }
 
 static SWITCHES: [Switch; ALL.len()] =
-    [const { Switch { off: AtomicBool::new(false), failed: AtomicBool::new(false), cause: OnceLock::new() } };
+    [const { Switch { off: AtomicBool::new(false), failed: AtomicBool::new(false), state: OnceLock::new() } };
         ALL.len()];
 
 impl Part {
@@ -50,10 +50,22 @@ impl Part {
         SWITCHES[self as usize].off.store(true, Ordering::Release);
     }
 
+    /// Only before the first event.
+    pub fn set_unsupported(self, why: &str) {
+        if self.is_on() {
+            let _ = SWITCHES[self as usize].state.set(PartState::Unsupported(why.into()));
+            self.turn_off();
+        }
+    }
+
+    pub fn is_unsupported(self) -> bool {
+        matches!(SWITCHES[self as usize].state.get(), Some(PartState::Unsupported(_)))
+    }
+
     pub fn fail(self, cause: String) {
         let switch = &SWITCHES[self as usize];
         if self.is_on() && !switch.failed.swap(true, Ordering::AcqRel) {
-            let _ = switch.cause.set(cause);
+            let _ = switch.state.set(PartState::Failed(cause));
             self.turn_off();
             if self == Part::Classes {
                 ALL.iter().for_each(|(part, _)| part.fail("it needs the part \"classes\"".into()));
@@ -79,10 +91,22 @@ pub fn catch<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
 }
 
 pub fn states() -> BTreeMap<String, PartState> {
-    let state = |part: Part| match (part.is_on(), SWITCHES[part as usize].cause.get()) {
+    let state = |part: Part| match (part.is_on(), SWITCHES[part as usize].state.get()) {
         (true, _) => PartState::On,
         (false, None) => PartState::Off,
-        (false, Some(cause)) => PartState::Failed(cause.clone()),
+        (false, Some(state)) => state.clone(),
     };
     ALL.iter().map(|(part, name)| (name.to_string(), state(*part))).collect()
+}
+
+/// Only the agent's own threads come here.
+static MISMATCHES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+pub fn add_mismatches(new: impl Iterator<Item = String>) {
+    let new: Vec<_> = new.collect();
+    MISMATCHES.lock().unwrap_or_else(PoisonError::into_inner).extend(new);
+}
+
+pub fn mismatches() -> Vec<String> {
+    MISMATCHES.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }

@@ -7,7 +7,9 @@ mod api;
 mod archive;
 mod errors;
 mod index;
+mod order;
 mod remote;
+mod repository;
 mod shadows;
 mod shelf;
 pub mod which;
@@ -37,7 +39,10 @@ pub struct Survey {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Copy {
+    /// Zero for a copy in a `module` that is not loaded.
     pub loader: LoaderId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
     /// The jar or folder.
     pub source: String,
     pub version: Option<String>,
@@ -64,6 +69,7 @@ pub enum Precedence {
     Module,
     ParentFirst,
     ChildFirst,
+    Dependency,
     NotMultiRelease,
 }
 
@@ -108,4 +114,6 @@ pub struct Background {
     /// Those that the asked loader can see come first, in its order.
     pub copies: Vec<Copy>,
     pub visible: usize,
+    /// The module of the JDK that has its package, on a server whose applications do not see them all.
+    pub runtime_module: Option<String>,
 }

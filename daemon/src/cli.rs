@@ -60,7 +60,7 @@ pub enum Command {
     Tree {
         #[command(flatten)]
         target: Target,
-        /// Also show collected loaders, and the helpers made for each JSP or reflective method
+        /// Also show collected loaders, a server's own modules, and the helpers made for each JSP or reflective method
         #[arg(long)]
         all: bool,
     },
@@ -119,6 +119,9 @@ pub struct Run {
     /// Make conflicting library loads succeed
     #[arg(long, value_name = "MODE", ignore_case = true)]
     pub heal: Option<Heal>,
+    /// Describes loaders that the agent does not know
+    #[arg(long, value_name = "FILE")]
+    pub loaders: Option<PathBuf>,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
@@ -137,6 +140,9 @@ pub enum Heal {
 pub struct Attach {
     /// The JVM's pid, as this shell sees it
     pub pid: u32,
+    /// Describes loaders that the agent does not know
+    #[arg(long, value_name = "FILE")]
+    pub loaders: Option<PathBuf>,
     /// Make conflicting library loads succeed from now on
     #[arg(long, value_name = "MODE", ignore_case = true)]
     pub heal: Option<Heal>,

@@ -1,5 +1,6 @@
 //! Diagnoses: pure functions from what is known about a JVM to findings. Each has a file, and a row in [`ALL`].
 
+mod advice;
 mod chain;
 mod class_missing;
 mod class_path_unreadable;
@@ -57,7 +58,11 @@ pub const ALL: &[Diagnosis] = &[
     },
     Diagnosis { kind: "native_copies", severities: &[Severity::Warning, Severity::Info], find: native_copies::find },
     Diagnosis { kind: "native_healed", severities: &[Severity::Info], find: native_healed::find },
-    Diagnosis { kind: "loader_leak", severities: &[Severity::Error, Severity::Info], find: loader_leak::find },
+    Diagnosis {
+        kind: "loader_leak",
+        severities: &[Severity::Error, Severity::Warning, Severity::Info],
+        find: loader_leak::find,
+    },
     Diagnosis { kind: "class_path_unreadable", severities: &[Severity::Warning], find: class_path_unreadable::find },
     Diagnosis { kind: "class_shadowed", severities: &[Severity::Warning, Severity::Info], find: class_shadowed::find },
     Diagnosis { kind: "class_split", severities: &[Severity::Error], find: class_split::find },

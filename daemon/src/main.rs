@@ -3,6 +3,7 @@
 //! Facts from agents go into the [`model`]. [`diagnose`] turns a model into findings, and [`report`] into the one
 //! document that the terminal, JSON and [`metrics`] all show.
 
+mod agent_options;
 mod api;
 mod attach;
 mod class_path;

@@ -1,13 +1,14 @@
 //! What the daemon knows: a mirror of each agent's facts, and the little that only the daemon can know.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Fact, Facts, Library, Loader, Party};
 use loaderwatch_protocol::leaks::{Examination, Metaspace};
 use loaderwatch_protocol::messages::Hello;
 use loaderwatch_protocol::natives::HealMode;
+use loaderwatch_protocol::servers::{self, Lore};
 use loaderwatch_protocol::socket::User;
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,12 @@ impl Jvm {
         // A library that is linked into the launcher has a name, and no path.
         let path = std::path::Path::new(&library.path);
         !path.is_absolute() || (!home.is_empty() && path.starts_with(home))
+    }
+
+    /// From the user's table of loaders, then from the built-in one.
+    pub fn lore(&self) -> impl Iterator<Item = &Lore> {
+        static BUILT_IN: LazyLock<Lore> = LazyLock::new(|| Lore::of(&servers::BUILT_IN));
+        [&self.hello.lore, &*BUILT_IN].into_iter()
     }
 
     pub fn java_release(&self) -> u32 {

@@ -17,6 +17,10 @@ pub fn loader(loader: &Loader) -> String {
     match &loader.name {
         Some(name) if loader.role == Role::Deployment => name.clone(),
         Some(name) if loader.role == Role::Builtin => format!("the {name} loader"),
+        Some(name) if loader.role == Role::Module || loader.noun.is_some() => {
+            let version = loader.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+            format!("{} {name}{version}", loader.noun.as_deref().unwrap_or("module"))
+        }
         Some(name) => format!("{class} \"{name}\"{of_app}"),
         None if loader.class_path.is_empty() => match &loader.first_class {
             Some(first) if loader.role != Role::Helper => format!("{class} that defined {first}{of_app}"),
@@ -42,7 +46,10 @@ pub fn loader(loader: &Loader) -> String {
 pub fn loader_with_generation(described: &Loader) -> String {
     match described.role {
         Role::Builtin | Role::Helper => loader(described),
-        Role::Deployment | Role::Plain => format!("{}, generation {}", loader(described), described.generation),
+        Role::Module if described.generation == 1 && described.stopped_at.is_none() => loader(described),
+        Role::Deployment | Role::Module | Role::Plain => {
+            format!("{}, generation {}", loader(described), described.generation)
+        }
     }
 }
 
@@ -61,7 +68,8 @@ pub fn copy(copy: &Copy, loader: &str) -> String {
     let version = copy.version.as_ref().map(|version| format!(" (version {version})")).unwrap_or_default();
     let release = copy.release.map(|release| format!(", under META-INF/versions/{release}")).unwrap_or_default();
     let ignored = copy.ignored.as_ref().map(|why| format!("; ignored, because {why}")).unwrap_or_default();
-    format!("{}{version}{release}, in {loader}{ignored}", copy.source)
+    let place = copy.module.as_ref().map_or(loader.into(), |module| format!("module {module}, which is not loaded"));
+    format!("{}{version}{release}, in {place}{ignored}", copy.source)
 }
 
 pub fn package(class: &str) -> &str {
@@ -73,9 +81,13 @@ pub fn simple_class(class: &str) -> &str {
 }
 
 /// A file's URL as its path, and any other as it is.
+pub fn entry(url: &str) -> String {
+    Location::from_url(url).map_or(url.into(), |location| location.to_string())
+}
+
+/// The same, with a slash after a folder.
 pub fn location(url: &str) -> String {
-    let is_folder = url.starts_with("file:") && url.ends_with('/');
-    Location::from_url(url).map_or(url.into(), |location| format!("{location}{}", if is_folder { "/" } else { "" }))
+    entry(url) + if url.starts_with("file:") && url.ends_with('/') { "/" } else { "" }
 }
 
 pub fn file_name(path: &str) -> &str {

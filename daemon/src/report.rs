@@ -17,6 +17,8 @@ use crate::model::{Jvm, Status};
 use crate::{diagnose, names};
 
 pub const SCHEMA: u32 = 1;
+/// More modules than this are folded away.
+pub const FEW_MODULES: usize = 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Report {
@@ -49,6 +51,9 @@ pub struct JvmReport {
 pub struct AgentReport {
     pub version: String,
     pub parts: BTreeMap<String, PartState>,
+    /// Fields that a table of loaders names, and a loader does not have.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mismatches: Vec<String>,
     pub events_dropped: u64,
     pub resyncs: u64,
     pub heal: Option<HealMode>,
@@ -65,6 +70,11 @@ pub struct LoaderReport {
     pub class: String,
     pub description: String,
     pub role: Role,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    /// The loaders that it asks besides its parent, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub delegates: Vec<LoaderId>,
     pub app: Option<String>,
     pub generation: u32,
     pub state: LoaderState,
@@ -238,6 +248,7 @@ impl JvmReport {
             agent: AgentReport {
                 version: jvm.hello.agent_version.clone(),
                 parts: health.parts.clone(),
+                mismatches: health.mismatches.clone(),
                 events_dropped: health.events_dropped,
                 resyncs: health.resyncs,
                 heal: health.heal,
@@ -271,6 +282,8 @@ impl LoaderReport {
             class: loader.class.clone(),
             description: names::loader_with_generation(loader),
             role: loader.role,
+            server: loader.server.clone(),
+            delegates: loader.delegates.clone(),
             app: loader.app.clone(),
             generation: loader.generation,
             state: loader.state(),

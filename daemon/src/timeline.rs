@@ -42,7 +42,10 @@ fn loader_name(jvm: &Jvm, id: LoaderId) -> String {
 /// All that a fact says has happened.
 fn told_by(jvm: &Jvm, fact: &Fact) -> Vec<Event> {
     let (moments, text, loader, library) = match fact {
-        Fact::Loader(loader) if matches!(loader.role, Role::Deployment | Role::Plain) => {
+        Fact::Loader(loader)
+            if matches!(loader.role, Role::Deployment | Role::Plain)
+                || (loader.role == Role::Module && (loader.generation > 1 || loader.stopped_at.is_some())) =>
+        {
             let moments = vec![
                 ("loader_started", Some(loader.born_at)),
                 ("loader_stopped", loader.stopped_at),

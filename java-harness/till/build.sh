@@ -1,9 +1,11 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with scripts/build-harness
-# till.jar, and for each servlet API a web application, unpacked and packed. None of them has the text library.
+# till.jar, a plug-in host for it, and for each servlet API a web application, unpacked and packed.
+# None of them has the text library.
 
 "$root/scripts/fetch" tomcat9 tomcat10
 [[ -f $harness/classpath/text-2.0.jar ]] || "$root/scripts/build-harness" classpath
 jar_of "$out/till.jar" "$source/core" "$harness/classpath/text-2.0.jar"
+jar_of "$out/plugins.jar" "$source/plugins"
 for api in javax:tomcat9 jakarta:tomcat10; do
     if [[ $api == jakarta:* ]]; then
         # A JDK 8 cannot read Tomcat 10.

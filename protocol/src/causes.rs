@@ -39,6 +39,7 @@ pub struct Cause {
     pub may_pass: bool,
     pub until_collection: bool,
     pub until_request_ends: bool,
+    pub is_bounded: bool,
     pub what: String,
     pub fix: String,
 }

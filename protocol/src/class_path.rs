@@ -20,6 +20,10 @@ pub enum Query {
     },
     /// The loaded classes that a [`Pattern`] matches.
     Definitions(String),
+    /// Each package of the runtime image, with its module.
+    RuntimePackages,
+    /// The modules under the folders of a [`SearchPath::repository`].
+    Modules(Vec<String>),
     /// A file or folder of a search path that the agent has given out, and that many bytes of a file's end.
     Open {
         path: String,
@@ -38,6 +42,9 @@ pub enum Answer {
     SearchPaths(Vec<SearchPath>),
     Definers(Vec<Vec<LoaderId>>),
     Definitions(Vec<Definition>),
+    RuntimePackages(Vec<(String, String)>),
+    /// Each with its jars.
+    Modules(Vec<(String, Vec<String>)>),
     File {
         stamp: Stamp,
         tail: ByteBuf,
@@ -62,11 +69,28 @@ pub struct SearchPath {
     pub loader: LoaderId,
     /// In the order in which the loader tries them.
     pub entries: Vec<(Location, Standing)>,
+    pub delegation: Delegation,
+    /// The folders with the modules that its server could load.
+    pub repository: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Delegation {
     /// Missing for a loader whose code may do either.
     pub child_first: Option<bool>,
     /// Packages that a child-first loader still leaves to its parent.
     pub parent_first_packages: Vec<String>,
+    /// Packages of the loaders above that it cannot see.
+    pub hidden_packages: Vec<String>,
+    /// It asks its parent only for `parent_first_packages`.
+    pub ignores_parent: bool,
+    /// For a loader that goes by the package.
+    pub routes: Option<Vec<Route>>,
 }
+
+/// The loaders that are asked, in order, and for which packages. The bootstrap loader stands for all of the JDK's.
+pub type Route = (Vec<LoaderId>, Vec<String>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Standing {
@@ -87,8 +111,11 @@ pub struct Location {
 }
 
 impl Location {
-    /// `None` for a URL that is not a local file's.
+    /// `None` for a URL that is not a local file's. Some loaders have plain paths instead.
     pub fn from_url(url: &str) -> Option<Location> {
+        if std::path::Path::new(url).is_absolute() {
+            return Some(Location { file: url.into(), inner: None });
+        }
         let url = url.trim_start_matches("jar:").trim_start_matches("war:");
         let path = url.strip_prefix("file:").or(url.strip_prefix("nested:"))?;
         let path = path.strip_prefix("//").filter(|rest| rest.starts_with('/')).unwrap_or(path).trim_end_matches("!/");

@@ -2,7 +2,7 @@
 //!
 //! Each fact is sent whole and replaces the one with its key, so a message that repeats changes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,8 @@ use crate::natives::{Failure, Heal, HealMode, Unbound};
 
 pub type LoaderId = u64;
 pub const BOOTSTRAP: LoaderId = 1;
+/// This many live generations of a loader that never says it has stopped are worth a look.
+pub const PILE: usize = 5;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -21,6 +23,8 @@ pub enum Role {
     Builtin,
     /// An application that a server deploys and reloads.
     Deployment,
+    /// A module or bundle, which its server holds until it replaces it.
+    Module,
     /// Made in numbers on behalf of its parent: one per JSP, or per reflective method.
     Helper,
     #[default]
@@ -46,7 +50,13 @@ pub struct Loader {
     pub role: Role,
     /// The id of its server in the server table.
     pub server: Option<String>,
+    /// What its users call one of its kind, such as "bundle".
+    pub noun: Option<String>,
     pub name: Option<String>,
+    /// The end of a deployment's name that tells it from parallel versions, or a bundle's version.
+    pub version: Option<String>,
+    /// The loaders that it asks besides its parent, in order. It is among them if it does not come first.
+    pub delegates: Vec<LoaderId>,
     /// The application that it deploys or works for: the same for all generations and parallel versions.
     pub app: Option<String>,
     /// The first entries, as URLs or paths.
@@ -57,6 +67,8 @@ pub struct Loader {
     pub born_at: Millis,
     pub stopped_at: Option<Millis>,
     pub stopped_by_shutdown: bool,
+    /// For a loader that does not tell of its stop: when so many had followed it that it became a suspect.
+    pub outnumbered_at: Option<Millis>,
     pub collected_at: Option<Millis>,
     pub defined: u64,
     pub prepared: u64,
@@ -76,14 +88,31 @@ impl Loader {
 
     /// Whether its life ends with its parent's: it is a helper, or part of the same application.
     pub fn stops_with(&self, parent: &Loader) -> bool {
-        self.role == Role::Helper || (self.role != Role::Deployment && parent.app.is_some())
+        self.role == Role::Helper || (parent.app.is_some() && (self.role != Role::Deployment || self.app == parent.app))
+    }
+
+    /// Since when it should be on its way out.
+    pub fn ended_at(&self) -> Option<Millis> {
+        self.stopped_at.or(self.outnumbered_at)
+    }
+
+    /// Whether a server holds it for as long as it runs.
+    pub fn is_managed(&self) -> bool {
+        matches!(self.role, Role::Deployment | Role::Module)
+    }
+
+    /// Whether nothing but its successors can tell that it is done with.
+    pub fn can_pile_up(&self) -> bool {
+        self.role == Role::Plain && self.app.is_none() && self.state() == LoaderState::Running
     }
 
     /// Equal for loaders that load the same thing, one after another or side by side.
     pub fn lineage(&self) -> String {
         let (app, class) = (self.app.as_deref().unwrap_or_default(), &self.class);
         match &self.name {
-            Some(_) if self.role == Role::Deployment => app.to_owned(),
+            Some(name) if self.role == Role::Deployment => {
+                self.version.as_ref().and_then(|version| name.strip_suffix(version)).unwrap_or(name).to_owned()
+            }
             Some(name) => format!("{app} {class} {name}"),
             None if self.class_path.is_empty() => {
                 format!("{app} {class} {}", self.first_class.as_deref().unwrap_or(""))
@@ -147,6 +176,7 @@ pub struct Content {
 #[serde(default)]
 pub struct Party {
     pub loader: Loader,
+    /// With the loaders that it or they delegate to.
     pub ancestors: Vec<LoaderId>,
 }
 
@@ -178,12 +208,16 @@ pub enum PartState {
     On,
     Off,
     Failed(String),
+    /// This kind of JVM lacks what it needs.
+    Unsupported(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Health {
     pub parts: BTreeMap<String, PartState>,
+    /// What the server table asks for and a loader does not have.
+    pub mismatches: Vec<String>,
     pub events_dropped: u64,
     pub resyncs: u64,
     pub heal: Option<HealMode>,
@@ -253,7 +287,8 @@ impl Facts {
     /// Whether a loader should be gone by now, on its own account and not as a part of a stopped parent.
     pub fn is_suspect(&self, loader: &Loader) -> bool {
         let parent = loader.parent.and_then(|parent| self.loaders.get(&parent));
-        loader.state() == LoaderState::Stopped
+        loader.ended_at().is_some()
+            && loader.collected_at.is_none()
             && !loader.stopped_by_shutdown
             && !parent.is_some_and(|parent| parent.stopped_at.is_some() && loader.stops_with(parent))
     }
@@ -261,6 +296,13 @@ impl Facts {
     /// The nearest suspect among a loader and its ancestors.
     pub fn suspect_of(&self, id: LoaderId) -> Option<&Loader> {
         self.ancestry(id).find(|loader| self.is_suspect(loader))
+    }
+
+    /// A loader and its ancestors, each followed by those that it delegates to.
+    pub fn sources(&self, id: LoaderId) -> Vec<LoaderId> {
+        let with_delegates = |loader: &Loader| [&[loader.id], &loader.delegates[..]].concat();
+        let mut seen = BTreeSet::new();
+        self.ancestry(id).flat_map(with_delegates).filter(|id| seen.insert(*id)).collect()
     }
 
     /// A loader, then its parent, and so on up.

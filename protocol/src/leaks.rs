@@ -49,6 +49,7 @@ impl Suspect {
         // Until a request ends, the server and its libraries refer to the application from all sorts of places.
         let is_in_request = || cause.until_request_ends || self.holders.iter().any(Holder::is_at_work);
         match () {
+            () if cause.is_bounded => Some(Reprieve::Bounded),
             () if held_for < REQUEST_ALLOWANCE && is_in_request() => Some(Reprieve::Request),
             () if held_for < RENEWAL_ALLOWANCE && holder.root.pool == Pool::Renewing => Some(Reprieve::Renewal),
             () if cause.until_collection && self.survived < COLLECTIONS_FOR_PROOF => Some(Reprieve::Collection),
@@ -62,6 +63,8 @@ pub enum Reprieve {
     Renewal,
     Request,
     Collection,
+    /// It may stay, but later generations do not pile up behind it.
+    Bounded,
 }
 
 /// One chain of references into a stopped loader, standing for all that the same fix would cut.
@@ -90,7 +93,13 @@ impl Holder {
     /// Whether it is a server's worker that is still at work for the suspect.
     fn is_at_work(&self) -> bool {
         let is_context_loader = self.hops.first().is_some_and(|hop| hop.field == "contextClassLoader");
-        matches!(self.root.pool, Pool::Serving | Pool::Renewing) && (self.root.kind.is_stack() || is_context_loader)
+        matches!(self.root.pool, Pool::Serving | Pool::Renewing)
+            && (self.root.kind.is_stack() || is_context_loader)
+            && !self.is_bounded()
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        causes::classify(self).0.is_bounded
     }
 }
 

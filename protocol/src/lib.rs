@@ -6,6 +6,7 @@
 pub mod causes;
 pub mod class_path;
 pub mod facts;
+pub mod field_path;
 pub mod folders;
 pub mod frame;
 pub mod leaks;

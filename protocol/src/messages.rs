@@ -6,6 +6,7 @@ use crate::Millis;
 use crate::class_path::{Answer, Query};
 use crate::facts::{Fact, Key, LoaderId};
 use crate::leaks::Progress;
+use crate::servers::Lore;
 
 /// What `Agent_OnAttach` returns if the agent is there already, and reports to a daemon.
 pub const ATTACHED_AND_CONNECTED: i32 = 20;
@@ -58,6 +59,8 @@ pub struct Hello {
     /// The processor that it runs on, as Rust names it.
     pub machine: String,
     pub started_at: Millis,
+    /// From the user's table of loaders.
+    pub lore: Lore,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -269,3 +269,17 @@ fn a_search_that_fails_turns_itself_off_and_nothing_else() {
     );
     assert_eq!((daemon.cli(&["check"]).status, host.ask(&["alive"])), (2, "alive 0".into()));
 }
+
+#[test]
+fn a_hook_that_only_reaches_a_shared_field_is_no_holder() {
+    for jdk in feature_jdks() {
+        let (folder, java) = (scratch(), Host::leaks_command(jdk, &[]));
+        let report = text(&folder.path().join("report.json"));
+        let mut host =
+            Host::start(loaderwatch(&["run", "--report", &report, "--"]).arg(java.get_program()).args(java.get_args()));
+        host.deploy("RootLogFilter").process.finish();
+        let report: Value = serde_json::from_slice(&std::fs::read(report).unwrap()).unwrap();
+        let holders = &finding(&report["jvms"][0], "loader_leak")["holders"];
+        assert_eq!((holders.as_array().unwrap().len(), &holders[0]["cause"]), (1, &json!("field")), "{holders:#}");
+    }
+}

@@ -13,6 +13,7 @@ mod leak_cases;
 mod leaks;
 mod load_failures;
 mod run;
+mod servers;
 mod support;
 mod tomcat;
 mod tomcat_leaks;

@@ -1,12 +1,18 @@
 //! Real processes under kill-on-drop guards, and waiting for conditions.
 
+mod boot;
 mod daemon;
+mod eap6;
 mod host;
 mod jars;
 mod jdk;
+mod jetty;
+mod liberty;
+mod osgi;
 mod process;
 mod server;
 mod tomcat;
+mod wildfly;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -16,15 +22,21 @@ use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+pub use boot::Boot;
 pub use daemon::Daemon;
+pub use eap6::Eap6;
 pub use host::Host;
 pub use jars::{class_file, write_jar};
 pub use jdk::{Jdk, every_jdk, feature_jdks};
+pub use jetty::Jetty;
+pub use liberty::Liberty;
+pub use osgi::Osgi;
 pub use process::Process;
 pub use serde_json::{Value, json};
 pub use server::{Server, call_servlet};
 use tempfile::TempDir;
 pub use tomcat::Tomcat;
+pub use wildfly::Wildfly;
 
 pub const PATIENCE: Duration = Duration::from_secs(90);
 

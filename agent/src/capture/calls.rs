@@ -1,6 +1,7 @@
 //! Who made the call that the JDK is working on.
 
 use loaderwatch_protocol::facts::{Call, Frame};
+use loaderwatch_protocol::servers;
 
 use crate::jvm::{Jvm, Local};
 
@@ -28,14 +29,6 @@ const LOADING_CODE: &[&str] = &[
 /// The frames between the code that needed a class and the error.
 const LOOKUP_METHODS: &[&str] =
     &["findClass", "findClassInternal", "loadClass", "loadClassOrNull", "forName", "forName0"];
-const LOOKUP_CODE: &[&str] = &[
-    "java.lang.Class",
-    "java.net.URLClassLoader",
-    "java.security.",
-    "java.util.ServiceLoader",
-    "jdk.internal.loader.",
-    "sun.misc.Launcher",
-];
 
 /// The current call to `System.load` or its kin, and the class that made it.
 pub fn current<'a>(jvm: Jvm<'a>) -> (Call, Option<Local<'a>>) {
@@ -47,7 +40,7 @@ pub fn of_error<'a>(jvm: Jvm<'a>, construction: usize) -> (Call, Option<Local<'a
     from(jvm, construction, |frame| {
         LOOKUP_METHODS.contains(&frame.method.as_str())
             || frame.method.starts_with("defineClass")
-            || LOOKUP_CODE.iter().any(|prefix| frame.class.starts_with(prefix))
+            || servers::tables().flat_map(|table| &table.lookup_code).any(|prefix| frame.class.starts_with(prefix))
     })
 }
 

@@ -8,11 +8,11 @@ use std::ops::ControlFlow::Continue;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use loaderwatch_protocol::facts::{BOOTSTRAP, Call, Library, LoaderId, LoaderState, Role};
+use loaderwatch_protocol::facts::{BOOTSTRAP, Call, Library, Loader, LoaderId, LoaderState, Role};
 use loaderwatch_protocol::now;
-use loaderwatch_protocol::servers::Condition;
+use loaderwatch_protocol::servers::LoaderKind;
 
-use super::{calls, loaders};
+use super::{calls, kinds, loaders};
 use crate::jvm::{Binding, Jvm, Local, Ref, Value, Weak};
 use crate::platform;
 use crate::queue::{Event, Queue};
@@ -37,11 +37,10 @@ pub struct Owned {
     /// The first class whose native method was bound to it, and that class's jar.
     natives: OnceLock<(Option<String>, Option<String>)>,
     binds_other_loaders: AtomicBool,
-    is_deployments: bool,
     pub is_loaded: AtomicBool,
     /// Missing for a loader that can neither stop nor be collected.
     owner: Option<Weak>,
-    stopped_when: Option<&'static Condition>,
+    kind: Option<&'static LoaderKind>,
     seen_stopped: AtomicBool,
     looks: AtomicU32,
 }
@@ -61,9 +60,10 @@ impl Owned {
         self.binds_other_loaders.load(Ordering::Relaxed)
     }
 
-    /// Whether the owner cannot be garbage while it runs: it is the JDK's, a server's deployment, or loading just now.
+    /// Whether the owner cannot be garbage while it runs: it is the JDK's or a server's, or loading just now.
     pub fn runs_until_stopped(&self) -> bool {
-        self.owner.is_none() || self.is_deployments || !self.is_loaded.load(Ordering::Acquire)
+        let is_managed = self.kind.is_some_and(|kind| matches!(kind.role, Role::Deployment | Role::Module));
+        self.owner.is_none() || is_managed || !self.is_loaded.load(Ordering::Acquire)
     }
 
     pub fn is_owned_by(&self, jvm: Jvm, id: LoaderId, loader: Ref) -> bool {
@@ -87,9 +87,23 @@ impl Owned {
     pub fn current_owner_state(&self, jvm: Jvm) -> LoaderState {
         let Some(owner) = &self.owner else { return LoaderState::Running };
         let Some(owner) = jvm.upgrade(owner) else { return LoaderState::Collected };
-        let is_stopped = self.stopped_when.is_some_and(|condition| loaders::holds(jvm, owner.get(), condition));
-        self.seen_stopped.fetch_or(is_stopped, Ordering::Relaxed);
-        if is_stopped { LoaderState::Stopped } else { LoaderState::Running }
+        let is_stopped = self.kind.is_some_and(|kind| kinds::has_stopped(jvm, owner.get(), kind));
+        let was_stopped = self.seen_stopped.fetch_or(is_stopped, Ordering::Relaxed);
+        if is_stopped || was_stopped { LoaderState::Stopped } else { LoaderState::Running }
+    }
+
+    /// Notes a stop that no field tells of: this loader is the owner's successor.
+    pub fn meet(&self, jvm: Jvm, requester: Ref) -> Option<()> {
+        let kind = self.kind.filter(|kind| kind.stopped_by_successor)?;
+        let lineage = |object: Ref| {
+            let mut loader = Loader::default();
+            kinds::describe(jvm, object, kind, &mut loader);
+            loader.lineage()
+        };
+        let is_successor = std::ptr::eq(kinds::of(jvm, requester)?, kind)
+            && loaders::known_id(jvm, requester)? > self.library.loader
+            && lineage(requester) == lineage(jvm.upgrade(self.owner.as_ref()?)?.get());
+        is_successor.then(|| self.seen_stopped.store(true, Ordering::Relaxed))
     }
 }
 
@@ -138,7 +152,7 @@ fn describe(jvm: Jvm, queue: &Queue, record: Ref, call: Option<Call>) -> Option<
     }
     let class = jvm.object_at(record, "fromClass")?;
     let loader = jvm.loader_of(class.get());
-    let kind = loader.as_ref().and_then(|loader| loaders::kind_of(jvm, loader.get()));
+    let kind = loader.as_ref().and_then(|loader| kinds::of(jvm, loader.get()));
     let mortal = loader.filter(|_| kind.is_none_or(|kind| kind.role != Role::Builtin));
     let library = Library {
         id: LAST_ID.fetch_add(1, Ordering::Relaxed) + 1,
@@ -153,9 +167,8 @@ fn describe(jvm: Jvm, queue: &Queue, record: Ref, call: Option<Call>) -> Option<
         library,
         natives: OnceLock::new(),
         binds_other_loaders: false.into(),
-        is_deployments: kind.is_some_and(|kind| kind.role == Role::Deployment),
         owner: mortal.and_then(|loader| jvm.weak(loader.get())),
-        stopped_when: kind.and_then(|kind| kind.stopped.as_ref()),
+        kind,
         seen_stopped: false.into(),
         looks: 0.into(),
     }))
@@ -237,7 +250,7 @@ fn library_records<'a>(jvm: Jvm<'a>, loader: Option<Ref>) -> Option<Local<'a>> {
     match loader {
         Some(loader) => jvm
             .object_at(loader, "ClassLoader#nativeLibraries")
-            .or_else(|| jvm.object_at(loader, "ClassLoader#libraries.libraries")),
+            .or_else(|| jvm.object_at(loader, "(ClassLoader#libraries|ClassLoader#nativelibs).libraries")),
         None => jvm.boot_static(c"java/lang/ClassLoader", "systemNativeLibraries").or_else(|| {
             jvm.object_at(jvm.boot_static(c"jdk/internal/loader/BootLoader", "NATIVE_LIBS")?.get(), "libraries")
         }),

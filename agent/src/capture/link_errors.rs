@@ -11,14 +11,15 @@ use loaderwatch_protocol::{Millis, now};
 use super::libraries::{self, Owned};
 use super::{calls, loaders};
 use crate::jvm::{Global, Jvm, Ref};
-use crate::platform;
 use crate::queue::{Event, Queue};
+use crate::{link_messages, platform};
 
-/// The JDK methods that throw only for a conflict: on 8, on 11, and from 15.
+/// The JDK methods that throw only for a conflict: on 8, on 11, from 15, and on OpenJ9.
 const REFUSERS: &[(&str, &str)] = &[
     ("java.lang.ClassLoader", "loadLibrary0"),
     ("java.lang.ClassLoader$NativeLibrary", "loadLibrary"),
     ("jdk.internal.loader.NativeLibraries", "loadLibrary"),
+    ("java.lang.ClassLoader", "loadLibraryWithPath"),
 ];
 /// The JDK classes that throw for any other failure of a load.
 const LOADERS: &[&str] = &[
@@ -33,12 +34,17 @@ const THROWER_DEPTH: usize = 8;
 const HEADER_BYTES: u64 = 64;
 
 pub struct LinkError {
-    /// The constructor sets its message only after we return. It pins the requester, so it is held only until then.
-    pub error: Global,
+    pub words: Words,
     pub requester: LoaderId,
     pub call: Call,
     pub at: Millis,
     pub thrower: Thrower,
+}
+
+pub enum Words {
+    /// The constructor sets its message only after we return. It pins the requester, so it is held only until then.
+    Of(Global),
+    Foreseen(String),
 }
 
 pub enum Thrower {
@@ -61,8 +67,7 @@ pub fn on_unsatisfied_link(jvm: Jvm, queue: &Queue, error: Ref) -> Option<()> {
     let thrower = if LOADERS.contains(&name.as_str()) {
         let loading = libraries::being_loaded().filter(|_| method.is_native);
         let may_refuse = loading.is_some() || REFUSERS.contains(&(&name, &method.name));
-        let with_state = |owned: Arc<Owned>| (owned.clone(), owned.owner_state(jvm));
-        let owners = if may_refuse { libraries::all().into_iter().map(with_state).collect() } else { Vec::new() };
+        let owners = if may_refuse { owners(jvm) } else { Vec::new() };
         Thrower::Jdk { owners, file: loading.map(|owned| (owned.path().to_owned(), inspect(owned.path()))) }
     } else {
         method.is_native.then_some(())?;
@@ -79,13 +84,24 @@ pub fn on_unsatisfied_link(jvm: Jvm, queue: &Queue, error: Ref) -> Option<()> {
     let (call, caller) = calls::current(jvm);
     let requester = caller.map_or(Some(BOOTSTRAP), |class| loaders::of_class(jvm, queue, class.get()))?;
     queue.send(Event::LinkError(Box::new(LinkError {
-        error: jvm.global(error)?,
+        words: Words::Of(jvm.global(error)?),
         requester,
         call,
         at: now(),
         thrower,
     })));
     Some(())
+}
+
+/// The JDK is about to refuse a library, on a JVM that will not show us the error.
+pub fn foresee_refusal(jvm: Jvm, queue: &Queue, path: &str, requester: LoaderId, call: Call) {
+    let (words, thrower) =
+        (Words::Foreseen(link_messages::refusal(path)), Thrower::Jdk { owners: owners(jvm), file: None });
+    queue.send(Event::LinkError(Box::new(LinkError { words, requester, call, at: now(), thrower })));
+}
+
+fn owners(jvm: Jvm) -> Vec<(Arc<Owned>, LoaderState)> {
+    libraries::all().into_iter().map(|owned| (owned.clone(), owned.owner_state(jvm))).collect()
 }
 
 fn inspect(path: &str) -> FoundFile {

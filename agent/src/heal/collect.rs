@@ -9,6 +9,7 @@ use super::Requester;
 use crate::capture::libraries::{self, Owned};
 use crate::jvm::Jvm;
 use crate::lifecycle::Agent;
+use crate::waiting;
 
 /// One collection can leave the owner to a finalizer, or to a request that is just ending.
 const COLLECTIONS: usize = 2;
@@ -58,14 +59,6 @@ impl Limiter {
     }
 }
 
-fn wait_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
-    let start = Instant::now();
-    while !condition() && start.elapsed() < limit {
-        std::thread::sleep(POLL);
-    }
-    condition()
-}
-
 /// Returns once the library is free, or with the reason why it is not.
 pub fn release(
     jvm: Jvm,
@@ -90,12 +83,12 @@ pub fn release(
         limiter.permit(case, Instant::now())?;
         // A search holds the very loaders that we want gone.
         let _no_search = agent.searches.suspend();
-        wait_until(WAIT_FOR_SEARCH, || !agent.searches.is_under_way());
+        waiting::until(WAIT_FOR_SEARCH, POLL, || !agent.searches.is_under_way());
         for _ in 0..COLLECTIONS {
             let start = Instant::now();
             jvm.jvmti.collect_garbage()?;
             limiter.charge(start.elapsed(), Instant::now());
-            if wait_until(WAIT_AFTER_EACH, is_free) {
+            if waiting::until(WAIT_AFTER_EACH, POLL, is_free) {
                 return Ok(());
             }
         }
@@ -106,7 +99,7 @@ pub fn release(
     }
     // Up to JDK 17, a load within another holds the lock that the unload needs.
     let limit = if libraries::being_loaded().is_some() { WAIT_AFTER_EACH } else { WAIT_FOR_UNLOAD };
-    wait_until(limit, is_free)
+    waiting::until(limit, POLL, is_free)
         .then_some(())
         .ok_or_else(|| "the owner was collected, but the JDK did not unload the library in time".into())
 }

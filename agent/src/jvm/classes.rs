@@ -135,6 +135,10 @@ impl<'a> Jvm<'a> {
         defined?.ok_or_else(|| "the JVM has no room for a reference".into())
     }
 
+    pub fn defined_class(self, loader: Ref, name: &str) -> Option<Local<'a>> {
+        self.find_at(loader, "ClassLoader#classes[]", |class| self.class_name(class).is_some_and(|own| own == name))
+    }
+
     /// The jar or folder that a class came from, as a URL.
     pub fn source_of(self, class: Ref) -> Option<String> {
         self.text_at(self.protection_domain(class)?.get(), "codesource.location")

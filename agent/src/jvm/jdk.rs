@@ -17,7 +17,7 @@ type GetProtectionDomain = unsafe extern "system" fn(*mut JNIEnv, jobject) -> jo
 pub struct Jdk {
     java: Library,
     find_boot_class: FindBootClass,
-    /// Gone in JDK 25, which has a field instead.
+    /// JDK 25 has a field instead. So has OpenJ9, whose function is a stub that aborts the process.
     get_protection_domain: Option<GetProtectionDomain>,
 }
 
@@ -35,14 +35,17 @@ pub(super) fn open(jvmti: Jvmti, name: &str) -> Result<Library> {
 }
 
 impl Jdk {
-    pub fn open(jvmti: Jvmti) -> Result<()> {
+    pub fn open(jvmti: Jvmti, is_openj9: bool) -> Result<()> {
         // A look-up in libjava goes on into libjvm, which it depends on.
         let java = open(jvmti, "java")?;
         // SAFETY: these are the types that `jvm.h` declares, and the library stays open for good.
         let (find_boot_class, get_protection_domain) = unsafe {
             (
                 *java.get::<FindBootClass>("JVM_FindClassFromBootLoader").map_err(|error| error.to_string())?,
-                java.get::<GetProtectionDomain>("JVM_GetProtectionDomain").ok().map(|symbol| *symbol),
+                java.get::<GetProtectionDomain>("JVM_GetProtectionDomain")
+                    .ok()
+                    .filter(|_| !is_openj9)
+                    .map(|symbol| *symbol),
             )
         };
         JDK.get_or_init(|| Jdk { java, find_boot_class, get_protection_domain });

@@ -3,49 +3,77 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use loaderwatch_protocol::field_path::{self, Step};
+
+use super::collections::Visit;
 use super::{Jvm, Local, Ref, Value};
 
-/// Ends the walk of a hash bucket that a data race has tied into a loop.
-const LONGEST_BUCKET: usize = 10_000;
-
-type Visit<'v, T> = &'v mut dyn FnMut(T) -> ControlFlow<()>;
+/// Of the objects at each step, these many are asked whether they have the next field.
+const SAMPLES: usize = 8;
 
 impl<'a> Jvm<'a> {
     /// Calls `visit` with each value at the end of a path. A step that is null or missing leads to none.
     pub fn walk(self, start: Ref, path: &str, visit: Visit<Value<'a>>) -> ControlFlow<()> {
-        let (step, rest) = path.split_once('.').map_or((path, None), |(step, rest)| (step, Some(rest)));
-        let mut go_on = |value: Value<'a>| match (rest, value) {
-            (None, value) => visit(value),
-            (Some(rest), Value::Object(object)) => self.walk(object.get(), rest, visit),
-            (Some(_), _) => Continue(()),
+        let Some((step, rest)) = field_path::split(path) else {
+            return self.local(start).map(Value::Object).map_or(Continue(()), visit);
         };
-        match step.strip_suffix("[]") {
-            None => self.field(start, step).map_or(Continue(()), go_on),
-            Some(name) => self.object_at(start, name).map_or(Continue(()), |collection| {
-                self.elements(collection.get(), &mut |element| go_on(Value::Object(element)))
-            }),
+        self.step(start, &step, &mut |value| match value {
+            value if rest.is_empty() => visit(value),
+            Value::Object(object) => self.walk(object.get(), rest, visit),
+            _ => Continue(()),
+        })
+    }
+
+    fn step(self, from: Ref, step: &Step, visit: Visit<Value<'a>>) -> ControlFlow<()> {
+        match step {
+            Step::Field(name) => self.field(from, name).map_or(Continue(()), visit),
+            Step::Each => self.elements(from, &mut |element| visit(Value::Object(element))),
+            Step::Choice(choice) => {
+                let mut has_led = false;
+                field_path::alternatives(choice).try_for_each(|path| match has_led {
+                    true => Continue(()),
+                    false => self.walk(from, path, &mut |value| {
+                        has_led = true;
+                        visit(value)
+                    }),
+                })
+            }
         }
     }
 
-    /// The elements of an array or list, or the values of a map.
-    pub fn elements(self, collection: Ref, visit: Visit<Local<'a>>) -> ControlFlow<()> {
-        if let Some(mut elements) = self.array_elements(collection) {
-            return elements.try_for_each(visit);
-        }
-        let field = |object: Ref, names: &[&str]| names.iter().find_map(|name| self.field(object, name)?.object());
-        if let Some(array) = field(collection, &["elementData", "array", "elements"]) {
-            return self.array_elements(array.get()).into_iter().flatten().try_for_each(visit);
-        }
-        let Some(table) = field(collection, &["table"]) else { return Continue(()) };
-        for bucket in self.array_elements(table.get()).into_iter().flatten() {
-            // A bucket that has become a tree still links its entries from `first`.
-            let first = field(bucket.get(), &["first"]).unwrap_or(bucket);
-            std::iter::successors(Some(first), |entry| field(entry.get(), &["next"]))
-                .take(LONGEST_BUCKET)
-                .filter_map(|entry| field(entry.get(), &["value", "val"]))
-                .try_for_each(&mut *visit)?;
-        }
-        Continue(())
+    /// Why a path can lead nowhere, as opposed to a field on the way that happens to be null.
+    pub fn missing_field(self, start: Ref, path: &str) -> Option<String> {
+        let (step, rest) = field_path::split(path)?;
+        let lacks = match step {
+            Step::Field(name) => {
+                let layout = self.layout(start);
+                let class = || self.class_name(self.class_of(start)?.get());
+                let has_it = layout.is_some_and(|layout| layout.instance_field(name).is_some());
+                (!has_it).then(|| format!("{} has no field {name}", class().unwrap_or_default()))
+            }
+            Step::Choice(choice) => {
+                let causes = field_path::alternatives(choice).map(|path| self.missing_field(start, path));
+                causes.collect::<Option<Vec<_>>>().and_then(|causes| causes.into_iter().next())
+            }
+            Step::Each => None,
+        };
+        // Elements can be of several classes, and one that has the field is enough.
+        let mut causes = Vec::new();
+        let _ = self.step(start, &step, &mut |value| {
+            causes.push(value.object().and_then(|object| self.missing_field(object.get(), rest)));
+            if causes.len() < SAMPLES && causes.last() != Some(&None) { Continue(()) } else { Break(()) }
+        });
+        lacks.or(causes.pop().flatten())
+    }
+
+    /// The first object at the end of a path that is wanted.
+    pub fn find_at(self, start: Ref, path: &str, is_wanted: impl Fn(Ref) -> bool) -> Option<Local<'a>> {
+        let mut found = None;
+        let _ = self.walk(start, path, &mut |value| {
+            found = value.object().filter(|object| is_wanted(object.get()));
+            if found.is_some() { Break(()) } else { Continue(()) }
+        });
+        found
     }
 
     pub fn value_at(self, start: Ref, path: &str) -> Option<Value<'a>> {
@@ -75,7 +103,7 @@ impl<'a> Jvm<'a> {
     }
 
     /// What `toString` would say, for the few types where fields tell it.
-    fn text(self, value: Value) -> Option<String> {
+    pub fn text(self, value: Value) -> Option<String> {
         let object = match value {
             Value::Boolean(flag) => return Some(flag.to_string()),
             Value::Number(number) => return Some(number.to_string()),
@@ -85,6 +113,20 @@ impl<'a> Jvm<'a> {
         self.string(object.get()).or_else(|| match self.layout(object.get())? {
             layout if layout.extends("java.lang.Enum") => part("Enum#name"),
             layout if layout.extends("java.io.File") => part("File#path"),
+            layout if layout.name() == "java.util.concurrent.atomic.AtomicBoolean" => {
+                Some((self.field(object.get(), "value")?.number()? != 0).to_string())
+            }
+            layout if layout.name() == "org.osgi.framework.Version" => {
+                let number = |name| self.text_at(object.get(), name);
+                let qualifier = part("qualifier").filter(|qualifier| !qualifier.is_empty());
+                Some(
+                    [number("major"), number("minor"), number("micro"), qualifier]
+                        .into_iter()
+                        .flatten()
+                        .collect::<Vec<_>>()
+                        .join("."),
+                )
+            }
             // Without the user and the query, either of which can hold a secret.
             layout if layout.name() == "java.net.URL" => Some(match part("host").filter(|host| !host.is_empty()) {
                 Some(host) => format!("{}://{host}{}", part("protocol")?, part("path")?),

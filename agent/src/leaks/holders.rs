@@ -60,16 +60,20 @@ impl Tracer {
             }
             (holder.is_soft, holder.references) = (hold == Hold::Soft, references);
             match causes::classify(&holder).1 {
-                Some(hop) => cut_edges.insert(edges[hop]),
+                Some(hop) => {
+                    // An earlier chain through this very field goes with it, whatever it starts from.
+                    traced.retain(|(_, earlier): &(_, Vec<Edge>)| !earlier.contains(&edges[hop]));
+                    cut_edges.insert(edges[hop])
+                }
                 None => cut_roots.insert(root),
             };
-            traced.push((holder, id));
+            traced.push(((holder, id), edges));
             // Freeing the other suspect, or running short of memory, is what ends these.
             if hold != Hold::Direct {
                 break;
             }
         }
-        traced
+        traced.into_iter().map(|(traced, _)| traced).collect()
     }
 }
 

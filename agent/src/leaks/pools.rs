@@ -1,10 +1,12 @@
 //! What is known about the pool that a thread belongs to.
 
+use loaderwatch_protocol::field_path::FieldPath;
 use loaderwatch_protocol::leaks::Pool;
-use loaderwatch_protocol::servers::{TABLE, Worker};
+use loaderwatch_protocol::servers::{self, Worker};
 
 use super::graph::{Choice, Edge};
 use super::roots::LiveSearch;
+use crate::capture::kinds::holds;
 use crate::jvm::{Jvm, Ref};
 
 /// From a thread to its executor or its timer's queue, and the class that this must have.
@@ -22,13 +24,15 @@ const BYSTANDERS: &[&str] = &[
 
 fn worker(jvm: Jvm, thread: Ref) -> Option<&'static Worker> {
     let layout = jvm.layout(thread)?;
-    TABLE.servers.iter().filter_map(|server| server.worker.as_ref()).find(|worker| layout.extends(&worker.class))
+    servers::servers().filter_map(|server| server.worker.as_ref()).find(|worker| {
+        layout.extends(&worker.class) && worker.when.as_ref().is_none_or(|condition| holds(jvm, thread, condition))
+    })
 }
 
 /// Whether the thread is a server's worker, and whether the server is about to replace it.
 pub fn renewal(jvm: Jvm, thread: Ref) -> Pool {
     let Some(worker) = worker(jvm, thread) else { return Pool::Unknown };
-    let number = |paths: &[String]| paths.iter().find_map(|path| jvm.value_at(thread, path)?.number());
+    let number = |path: &Option<FieldPath>| jvm.value_at(thread, path.as_ref()?)?.number();
     let is_due =
         number(&worker.created_at).zip(number(&worker.renew_before)).is_some_and(|(created, before)| created < before);
     if is_due && number(&worker.renewal_delay) >= Some(0) { Pool::Renewing } else { Pool::Serving }

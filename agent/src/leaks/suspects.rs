@@ -53,7 +53,7 @@ impl Suspects {
             .values()
             .any(|loader| loader.role == Role::Deployment && loader.state() == LoaderState::Running);
         let stays =
-            |loader: &&Loader| running.contains(&loader.id) && matches!(loader.role, Role::Builtin | Role::Deployment);
+            |loader: &&Loader| running.contains(&loader.id) && (loader.role == Role::Builtin || loader.is_managed());
         let lasting = facts
             .loaders
             .values()
@@ -64,14 +64,12 @@ impl Suspects {
         let time = Instant::now();
         let case = |id: LoaderId| {
             let loader = facts.loaders.get(&id)?.clone();
-            let stopped_at = loader.stopped_at?;
-            let is_last = || {
-                !facts.loaders.range(id + 1..).any(|(_, later)| later.role == loader.role && later.app == loader.app)
-            };
+            let stopped_at = loader.ended_at()?;
+            let is_last = || !facts.loaders.range(id + 1..).any(|(_, later)| later.lineage() == loader.lineage());
             let is_wanted = match occasion {
                 Occasion::Check | Occasion::DeepCheck => true,
                 Occasion::Exit => {
-                    is_serving || loader.role != Role::Deployment || now() > stopped_at + SHUTDOWN_LEAD || !is_last()
+                    is_serving || !loader.is_managed() || now() > stopped_at + SHUTDOWN_LEAD || !is_last()
                 }
                 Occasion::Schedule => schedule.is_due(id, time) || facts.suspects.contains_key(&id),
                 Occasion::Conflict => {
@@ -100,7 +98,7 @@ impl Case {
     pub fn needs_canary(&self, suspect: &Suspect) -> bool {
         let is_certain = suspect.survived >= COLLECTIONS_FOR_PROOF
             && (suspect.holders.is_empty() || suspect.lasting_holders(self.stopped_at).next().is_some());
-        !is_certain && !self.is_explained_by_fields(suspect)
+        !is_certain && !suspect.holders.iter().any(Holder::is_bounded) && !self.is_explained_by_fields(suspect)
     }
 
     /// The collections that it survived while it was held prove nothing about now.

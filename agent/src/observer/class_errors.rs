@@ -1,7 +1,5 @@
 //! Keeps the record of linkage errors and failed lookups.
 
-use std::ops::ControlFlow::{Break, Continue};
-
 use foldhash::HashSet;
 use loaderwatch_protocol::class_path::{Cause, Definition, Fault, LinkageError};
 use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
@@ -88,6 +86,9 @@ impl Observer<'_> {
             .into_iter()
             .flat_map(|party| [party.loader.id].into_iter().chain(party.loader.parent))
             .for_each(|id| self.look_at_loader(id, at));
+        if subject.fault != Fault::NotFound {
+            self.link_loader(requester);
+        }
         let definers = self.loaders.definers(ClassKey::of_name(&subject.class));
         let definitions = match subject.fault {
             Fault::Split => self.sides(&subject, &definers, &message, self.loaders.canonical(requester))?,
@@ -146,20 +147,13 @@ impl Observer<'_> {
     /// The one among `definers` that a loader most likely got the class from.
     fn nearest(&self, definers: &[LoaderId], from: LoaderId) -> Option<LoaderId> {
         let from = self.loaders.canonical(from);
-        let above = self
-            .agent
-            .outbox
-            .edit(|ledger| ledger.facts().ancestry(from).map(|loader| loader.id).find(|id| definers.contains(id)));
+        let above =
+            self.agent.outbox.edit(|ledger| ledger.facts().sources(from).into_iter().find(|id| definers.contains(id)));
         above.or(definers.first().copied())
     }
 
-    fn class_in(&self, loader: LoaderId, name: &str) -> Option<Local<'_>> {
-        let (jvm, mut found) = (self.jvm, None);
-        let _ = jvm.walk(self.loaders.upgrade(jvm, loader)?.get(), "ClassLoader#classes[]", &mut |class| {
-            found = class.object().filter(|class| jvm.class_name(class.get()).is_some_and(|own| own == name));
-            if found.is_some() { Break(()) } else { Continue(()) }
-        });
-        found
+    pub(super) fn class_in(&self, loader: LoaderId, name: &str) -> Option<Local<'_>> {
+        self.jvm.defined_class(self.loaders.upgrade(self.jvm, loader)?.get(), name)
     }
 
     fn definition(&self, loader: LoaderId, name: &str) -> Option<Definition> {

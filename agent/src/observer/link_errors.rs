@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use loaderwatch_protocol::facts::{Library, LoaderId, LoaderState, Party, Refusal};
-use loaderwatch_protocol::natives::{Failure, FoundFile, Heal, HealMode, Unbound};
+use loaderwatch_protocol::natives::{Failure, FoundFile, Heal, HealMode, Unbound, stem};
 use loaderwatch_protocol::{Millis, now};
 
 use super::records::{Failures, Heals, Refusals, UnboundMethods, fold, party};
 use super::{MESSAGE_PAUSE, Observer};
 use crate::capture::libraries::{self, Owned};
-use crate::capture::link_errors::{LinkError, Thrower};
+use crate::capture::link_errors::{LinkError, Thrower, Words};
 use crate::files;
 use crate::heal::Attempt;
 use crate::link_messages::{self, Message};
@@ -33,7 +33,11 @@ impl Observer<'_> {
                 std::thread::sleep(MESSAGE_PAUSE);
             }
             for error in std::mem::take(&mut self.unread_errors) {
-                match self.jvm.text_at(error.error.get(), "Throwable#detailMessage") {
+                let message = match &error.words {
+                    Words::Of(error) => self.jvm.text_at(error.get(), "Throwable#detailMessage"),
+                    Words::Foreseen(message) => Some(message.clone()),
+                };
+                match message {
                     Some(message) => drop(self.record(error, message)),
                     None if now() < error.at + MESSAGE_LIMIT => self.unread_errors.push(error),
                     None => {}
@@ -58,8 +62,9 @@ impl Observer<'_> {
         Some(owner)
     }
 
-    fn record(&mut self, LinkError { error, requester, call, at, thrower }: LinkError, message: String) -> Option<()> {
-        drop(error);
+    fn record(&mut self, LinkError { words, requester, call, at, thrower }: LinkError, message: String) -> Option<()> {
+        drop(words);
+        self.link_loader(requester);
         let requester = self.party(requester, at)?;
         match (thrower, link_messages::parse(&message)) {
             (Thrower::Jdk { owners, .. }, Message::Refused { path, still_loading }) => {
@@ -88,10 +93,17 @@ impl Observer<'_> {
     }
 
     fn record_refusal(&mut self, mut refusal: Refusal, owners: &[(Arc<Owned>, LoaderState)], at: Millis) {
-        if let Some((owned, state)) = owners.iter().find(|(owned, _)| owned.path() == refusal.path) {
+        // OpenJ9 names a library as the application did.
+        let by_name = || {
+            owners
+                .iter()
+                .find(|(owned, _)| !Path::new(&refusal.path).is_absolute() && stem(owned.path()) == stem(&refusal.path))
+        };
+        if let Some((owned, state)) = owners.iter().find(|(owned, _)| owned.path() == refusal.path).or_else(by_name) {
+            refusal.path = owned.path().into();
             let owner = self.owner(owned.library().loader, *state, at);
+            self.has_stopped_owner |= owner.as_ref().is_some_and(|owner| owner.loader.state() == LoaderState::Stopped);
             refusal.owner = owner.map(|owner| (owner.clone(), Library { loader: owner.loader.id, ..owned.library() }));
-            self.has_stopped_owner |= *state == LoaderState::Stopped;
         }
         let kind = |refusal: &Refusal| {
             let owner = refusal.owner.as_ref().map(|(owner, _)| &owner.loader);

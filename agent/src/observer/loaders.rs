@@ -9,16 +9,21 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
-use loaderwatch_protocol::facts::{BOOTSTRAP, Fact, Key, Loader, LoaderId, Role};
-use loaderwatch_protocol::servers::Condition;
+use loaderwatch_protocol::facts::{BOOTSTRAP, Fact, Key, Loader, LoaderId, LoaderState, Role};
+use loaderwatch_protocol::field_path::FieldPath;
+use loaderwatch_protocol::servers::LoaderKind;
 use loaderwatch_protocol::{Millis, now};
 
 use super::Observer;
 use super::class_set::ClassSet;
+use super::delegation::Delegate;
+use super::lineages::Lineages;
 use crate::capture::classes::ClassKey;
-use crate::capture::loaders::{Birth, holds};
+use crate::capture::kinds::has_stopped;
+use crate::capture::loaders::Birth;
 use crate::jvm::{Jvm, Local, Weak};
 use crate::outbox::Ledger;
+use crate::parts;
 
 const LOOK_STEP: Duration = Duration::from_millis(900);
 /// How many collected loaders stay on record, for deployments and for the rest.
@@ -35,24 +40,26 @@ struct Tracked {
 }
 
 struct Watch {
-    stopped_when: &'static Condition,
+    kind: &'static LoaderKind,
     next_look: Instant,
     /// `None` for a deployment, which its server holds for as long as it runs.
     gap: Option<Duration>,
 }
 
-#[derive(Default)]
-struct Lineage {
-    generations: u32,
-    latest: LoaderId,
-    on_record: usize,
+/// A running loader of a module system.
+struct Links {
+    kind: &'static LoaderKind,
+    delegates: Vec<Delegate>,
+    /// It has defined no class since they were read.
+    is_read: bool,
 }
 
 #[derive(Default)]
 pub struct Loaders {
     tracked: HashMap<LoaderId, Tracked>,
     watches: HashMap<LoaderId, Watch>,
-    lineages: HashMap<String, Lineage>,
+    links: HashMap<LoaderId, Links>,
+    lineages: Lineages,
     by_identity_hash: HashMap<i32, Vec<LoaderId>>,
     aliases: HashMap<LoaderId, LoaderId>,
     unpublished: Vec<LoaderId>,
@@ -120,7 +127,25 @@ impl Loaders {
         self.hidden_added += tracked.classes.hidden() - hidden_before;
         if std::mem::take(&mut tracked.is_published) {
             self.unpublished.push(id);
+            self.links.entry(id).and_modify(|links| links.is_read = false);
         }
+    }
+
+    /// The running loaders that have delegates, with their kind and whether those are read.
+    pub fn linking(&self) -> Vec<(LoaderId, &'static LoaderKind, bool)> {
+        self.links.iter().map(|(id, links)| (*id, links.kind, links.is_read)).collect()
+    }
+
+    pub fn unread_links(&self, id: LoaderId) -> Option<&'static LoaderKind> {
+        self.links.get(&id).filter(|links| !links.is_read).map(|links| links.kind)
+    }
+
+    pub fn set_delegates(&mut self, id: LoaderId, delegates: Vec<Delegate>) {
+        self.links.entry(id).and_modify(|links| (links.delegates, links.is_read) = (delegates, true));
+    }
+
+    pub fn delegates(&self) -> impl Iterator<Item = (LoaderId, &[Delegate])> {
+        self.links.iter().map(|(id, links)| (*id, &links.delegates[..]))
     }
 
     pub fn publish_counts(&mut self, ledger: &mut Ledger) {
@@ -142,7 +167,7 @@ impl Loaders {
     }
 
     fn add(&mut self, ledger: &mut Ledger, birth: Birth, shutting_down: bool) {
-        let Birth { mut loader, weak, identity_hash, stopped_when } = birth;
+        let Birth { mut loader, weak, identity_hash, kind } = birth;
         let id = loader.id;
         loader.parent = loader.parent.map(|parent| self.canonical(parent));
         loader.stopped_by_shutdown = shutting_down && loader.stopped_at.is_some();
@@ -154,17 +179,16 @@ impl Loaders {
             self.tracked.get_mut(&parent.id).map(|parent| parent.children.insert(id));
         }
         if loader.role != Role::Helper {
-            let lineage = self.lineages.entry(loader.lineage()).or_default();
-            // A successor is the best hint that a loader has stopped, or is about to.
-            if let Some(watch) = self.watches.get_mut(&lineage.latest) {
-                (watch.next_look, watch.gap) = (Instant::now(), watch.gap.map(|_| Duration::ZERO));
-            }
-            *lineage = Lineage { generations: lineage.generations + 1, latest: id, on_record: lineage.on_record + 1 };
-            loader.generation = lineage.generations;
+            self.join_lineage(ledger, &mut loader, kind);
         }
-        if let Some(stopped_when) = stopped_when.filter(|_| loader.stopped_at.is_none()) {
-            let gap = (loader.role != Role::Deployment).then_some(LOOK_STEP);
-            self.watches.insert(id, Watch { stopped_when, next_look: Instant::now() + LOOK_STEP, gap });
+        if let Some(kind) = kind.filter(|_| loader.stopped_at.is_none()) {
+            if kind.stopped.is_some() {
+                let gap = (loader.role != Role::Deployment).then_some(LOOK_STEP);
+                self.watches.insert(id, Watch { kind, next_look: Instant::now() + LOOK_STEP, gap });
+            }
+            if kind.delegates.is_some() || !kind.routes.is_empty() {
+                self.links.insert(id, Links { kind, delegates: Vec::new(), is_read: false });
+            }
         }
         self.has_stopped |= loader.stopped_at.is_some();
         self.by_identity_hash.entry(identity_hash).or_default().push(id);
@@ -172,15 +196,37 @@ impl Loaders {
         ledger.put(Fact::Loader(loader));
     }
 
+    fn join_lineage(&mut self, ledger: &mut Ledger, loader: &mut Loader, kind: Option<&LoaderKind>) {
+        let arrival = self.lineages.add(loader);
+        loader.generation = arrival.generation;
+        if let Some(predecessor) = arrival.predecessor {
+            if kind.is_some_and(|kind| kind.stopped_by_successor) && loader.stopped_at.is_none() {
+                self.stop(ledger, predecessor, loader.born_at, false);
+            }
+            // A successor is the best hint that a loader has stopped, or is about to.
+            if let Some(watch) = self.watches.get_mut(&predecessor) {
+                (watch.next_look, watch.gap) = (Instant::now(), watch.gap.map(|_| Duration::ZERO));
+            }
+        }
+        for id in arrival.outnumbered {
+            self.has_stopped = true;
+            ledger.edit_loader(id, |older| older.outnumbered_at = older.outnumbered_at.or(Some(loader.born_at)));
+        }
+    }
+
     /// Marks a loader as stopped, and with it those that work for it.
     pub fn stop(&mut self, ledger: &mut Ledger, id: LoaderId, at: Millis, by_shutdown: bool) {
         let mut stopping = vec![id];
         while let Some(id) = stopping.pop() {
             let loaders = &ledger.facts().loaders;
-            let Some(loader) = loaders.get(&id).filter(|loader| loader.stopped_at.is_none()) else { continue };
+            let Some(loader) = loaders.get(&id).filter(|loader| loader.state() == LoaderState::Running) else {
+                continue;
+            };
             let children = self.tracked.get(&id).into_iter().flat_map(|tracked| &tracked.children);
             stopping.extend(children.filter(|id| loaders.get(id).is_some_and(|child| child.stops_with(loader))));
+            self.lineages.end(loader);
             self.watches.remove(&id);
+            self.links.remove(&id);
             self.has_stopped = true;
             ledger.edit_loader(id, |loader| (loader.stopped_at, loader.stopped_by_shutdown) = (Some(at), by_shutdown));
         }
@@ -191,6 +237,7 @@ impl Loaders {
         let Some(mut tracked) = self.tracked.remove(&id) else { return };
         tracked.publish(ledger, id);
         self.watches.remove(&id);
+        self.links.remove(&id);
         if let Some(ids) = self.by_identity_hash.get_mut(&tracked.identity_hash) {
             ids.retain(|other| *other != id);
             if ids.is_empty() {
@@ -207,22 +254,13 @@ impl Loaders {
         if loader.role == Role::Helper {
             return ledger.forget(Key::Loader(id));
         }
+        self.lineages.end(loader);
         let on_record = &mut self.collected[usize::from(loader.role == Role::Deployment)];
         on_record.push_back(id);
         if let Some(oldest) = (on_record.len() > MOST_COLLECTED).then(|| on_record.pop_front()).flatten() {
-            self.forget(ledger, oldest);
+            ledger.facts().loaders.get(&oldest).inspect(|loader| self.lineages.forget(loader));
+            ledger.forget(Key::Loader(oldest));
         }
-    }
-
-    fn forget(&mut self, ledger: &mut Ledger, id: LoaderId) {
-        let Some(name) = ledger.facts().loaders.get(&id).map(Loader::lineage) else { return };
-        if let Some(lineage) = self.lineages.get_mut(&name) {
-            lineage.on_record -= 1;
-            if lineage.on_record == 0 {
-                self.lineages.remove(&name);
-            }
-        }
-        ledger.forget(Key::Loader(id));
     }
 }
 
@@ -247,18 +285,32 @@ impl Observer<'_> {
             loaders.aliases.insert(birth.loader.id, twin);
             self.agent.outbox.edit(|ledger| ledger.edit_loader(twin, |loader| loader.aliases.push(birth.loader.id)));
         } else {
+            self.compare_with_table(&birth);
+            let loaders = &mut self.loaders;
             let shutting_down = self.agent.shutting_down.load(Ordering::Acquire);
             self.agent.outbox.edit(|ledger| loaders.add(ledger, birth, shutting_down));
         }
     }
 
+    /// Holds the first loader of each kind against its row, so that a field that is not there does not go unsaid.
+    fn compare_with_table(&mut self, birth: &Birth) -> Option<()> {
+        let kind = birth.kind.filter(|kind| kind.server.is_some() || kind.origin.is_some())?;
+        self.compared_kinds.insert(std::ptr::from_ref(kind)).then_some(())?;
+        let (loader, row) = (self.jvm.upgrade(&birth.weak)?, kind.origin.as_ref().or(kind.server.as_ref())?);
+        let mismatch = |(key, path): (&str, &FieldPath)| {
+            Some(format!("`{key}` of {row}: {}", self.jvm.missing_field(loader.get(), path)?))
+        };
+        parts::add_mismatches(kind.paths().filter_map(mismatch));
+        Some(())
+    }
+
     /// Looks at one loader out of turn, because something went wrong for it at this time.
     pub(super) fn look_at_loader(&mut self, id: LoaderId, at: Millis) {
         let id = self.loaders.canonical(id);
-        let has_stopped = |watch: &Watch| {
-            self.loaders.upgrade(self.jvm, id).is_some_and(|loader| holds(self.jvm, loader.get(), watch.stopped_when))
+        let is_over = |watch: &Watch| {
+            self.loaders.upgrade(self.jvm, id).is_some_and(|loader| has_stopped(self.jvm, loader.get(), watch.kind))
         };
-        if self.loaders.watches.get(&id).is_some_and(has_stopped) {
+        if self.loaders.watches.get(&id).is_some_and(is_over) {
             let by_shutdown = self.agent.shutting_down.load(Ordering::Acquire);
             self.agent.outbox.edit(|ledger| self.loaders.stop(ledger, id, at, by_shutdown));
         }
@@ -273,7 +325,7 @@ impl Observer<'_> {
                 watch.next_look = time + watch.gap.unwrap_or(LOOK_STEP);
             }
             match self.loaders.tracked.get(id).and_then(|tracked| self.jvm.upgrade(tracked.weak.as_ref()?)) {
-                Some(loader) if holds(self.jvm, loader.get(), watch.stopped_when) => stopped.push(*id),
+                Some(loader) if has_stopped(self.jvm, loader.get(), watch.kind) => stopped.push(*id),
                 Some(_) => {}
                 None => gone.push(*id),
             }
@@ -283,6 +335,11 @@ impl Observer<'_> {
         let by_shutdown = self.agent.shutting_down.load(Ordering::Acquire);
         for id in stopped {
             self.agent.outbox.edit(|ledger| self.loaders.stop(ledger, id, now(), by_shutdown));
+        }
+        // Modules stop together, and one that we took for running would pass for a holder of the others.
+        if self.loaders.has_stopped && !all {
+            let modules = self.loaders.watches.values_mut().filter(|watch| watch.kind.role == Role::Module);
+            modules.for_each(|watch| watch.next_look = watch.next_look.min(time + LOOK_STEP));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::class_path::LinkageError;
-use loaderwatch_protocol::facts::{Fact, Facts, Key, LoaderId, Party, Probe, Refusal};
+use loaderwatch_protocol::facts::{Fact, Facts, Key, Loader, LoaderId, Party, Probe, Refusal};
 use loaderwatch_protocol::natives::{Failure, Heal, Unbound};
 
 use crate::outbox::Ledger;
@@ -83,7 +83,7 @@ pub fn fold<L: List, K: PartialEq>(
 
 /// A loader as it was at one time.
 pub fn party(facts: &Facts, id: LoaderId, at: Millis) -> Option<Party> {
-    let mut loader = facts.loaders.get(&id)?.clone();
+    let mut loader = Loader { delegates: Vec::new(), ..facts.loaders.get(&id)?.clone() };
     (loader.stopped_at, loader.collected_at) = (loader.stopped_at.filter(|stopped| *stopped <= at), None);
-    Some(Party { loader, ancestors: facts.ancestry(id).skip(1).map(|ancestor| ancestor.id).collect() })
+    Some(Party { loader, ancestors: facts.sources(id).split_off(1) })
 }

@@ -1,22 +1,44 @@
 //! Reads where each loader looks for classes. It is done only when the daemon asks.
 
+use std::cell::OnceCell;
+use std::ops::ControlFlow::Continue;
+
 use foldhash::HashSet;
-use loaderwatch_protocol::class_path::{Answer, Location, SearchPath, Standing};
+use loaderwatch_protocol::class_path::{Answer, Delegation, Location, SearchPath, Standing};
 use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
+use loaderwatch_protocol::servers::LoaderKind;
 
 use super::Observer;
+use super::vfs::{self, Mount};
 use crate::capture::classes::ClassKey;
-use crate::capture::loaders::{holds, kind_of};
+use crate::capture::kinds::{self, holds};
 use crate::file_server;
 use crate::jvm::{Jvm, Ref};
 
 const MOST_ENTRIES: usize = 50_000;
 
 impl Observer<'_> {
-    pub(super) fn search_paths(&self, loaders: &[LoaderId]) -> Answer {
-        let paths: Vec<_> = loaders.iter().filter_map(|id| self.search_path(*id)).collect();
+    pub(super) fn search_paths(&mut self, loaders: &[LoaderId]) -> Answer {
+        let mounts = OnceCell::new();
+        let paths: Vec<_> = loaders.iter().filter_map(|id| self.search_path(*id, &mounts)).collect();
+        // The daemon must hear of the loaders that these lead to before it gets the answer.
+        loaders.iter().for_each(|id| _ = self.link_loader(*id));
+        self.drain();
+        file_server::allow_repositories(paths.iter().flat_map(|path| &path.repository));
         file_server::allow(paths.iter().flat_map(|path| &path.entries).map(|(location, _)| location.file.clone()));
         Answer::SearchPaths(paths)
+    }
+
+    pub(super) fn runtime_packages(&self) -> Answer {
+        let (jvm, mut packages) = (self.jvm, Vec::new());
+        if let Some(map) = jvm.boot_static(c"jdk/internal/loader/BuiltinClassLoader", "packageToModule") {
+            let _ = jvm.entries(map.get(), &mut |entry| {
+                packages
+                    .extend(jvm.text_at(entry.get(), "key").zip(jvm.text_at(entry.get(), "val.mref.descriptor.name")));
+                Continue(())
+            });
+        }
+        Answer::RuntimePackages(packages)
     }
 
     pub(super) fn definers(&self, loaders: &[LoaderId], names: &[String]) -> Answer {
@@ -27,9 +49,10 @@ impl Observer<'_> {
         Answer::Definers(names.iter().map(definers).collect())
     }
 
-    fn search_path(&self, id: LoaderId) -> Option<SearchPath> {
+    fn search_path(&self, id: LoaderId, mounts: &OnceCell<Vec<Mount>>) -> Option<SearchPath> {
         let mut path = match self.loaders.upgrade(self.jvm, id) {
-            Some(loader) => read(self.jvm, loader.get()),
+            Some(loader) => kinds::of(self.jvm, loader.get())
+                .map_or_else(SearchPath::default, |kind| self.read(loader.get(), kind, mounts)),
             None if id == BOOTSTRAP => bootstrap(self.jvm),
             None => SearchPath::default(),
         };
@@ -42,6 +65,37 @@ impl Observer<'_> {
         path.entries.retain(|(location, _)| seen.insert(location.clone()));
         Some(SearchPath { loader: id, ..path })
     }
+
+    fn read(&self, loader: Ref, kind: &LoaderKind, mounts: &OnceCell<Vec<Mount>>) -> SearchPath {
+        let jvm = self.jvm;
+        // A stopped deployment's URL leads to its successor's files.
+        let is_mounted = |url: &str| url.starts_with("vfs:") && !kinds::has_stopped(jvm, loader, kind);
+        let locate = |url: &str| {
+            if is_mounted(url) {
+                vfs::locate(mounts.get_or_init(|| self.mounts()), url)
+            } else {
+                Location::from_url(url)
+            }
+        };
+        let is_jdks = jvm.class_of(loader).is_some_and(|class| jvm.loader_of(class.get()).is_none());
+        let child_first = kind.child_first.as_ref().map(|condition| holds(jvm, loader, condition));
+        SearchPath {
+            entries: entries(jvm, loader, kind, &locate),
+            delegation: Delegation {
+                child_first: child_first.or(is_jdks.then_some(false)),
+                parent_first_packages: kind.parent_first_packages.clone(),
+                hidden_packages: kind.hidden_packages.clone(),
+                ignores_parent: kind.ignores_parent,
+                routes: (!kind.routes.is_empty()).then(|| self.routes(loader, kind)),
+            },
+            repository: kind
+                .repository
+                .as_ref()
+                .map(|path| jvm.texts_at(loader, path, MOST_ENTRIES))
+                .unwrap_or_default(),
+            ..SearchPath::default()
+        }
+    }
 }
 
 fn bootstrap(jvm: Jvm) -> SearchPath {
@@ -53,13 +107,21 @@ fn bootstrap(jvm: Jvm) -> SearchPath {
     let entries = files
         .map(|file| (Location { file: file.to_string_lossy().into_owned(), inner: None }, Standing::Listed))
         .collect();
-    SearchPath { entries, child_first: Some(false), ..SearchPath::default() }
+    SearchPath {
+        entries,
+        delegation: Delegation { child_first: Some(false), ..Delegation::default() },
+        ..SearchPath::default()
+    }
 }
 
-fn read(jvm: Jvm, loader: Ref) -> SearchPath {
-    let Some(kind) = kind_of(jvm, loader) else { return SearchPath::default() };
+fn entries(
+    jvm: Jvm,
+    loader: Ref,
+    kind: &LoaderKind,
+    locate: &dyn Fn(&str) -> Option<Location>,
+) -> Vec<(Location, Standing)> {
     let at = |path: &str| -> Vec<Location> {
-        jvm.texts_at(loader, path, MOST_ENTRIES).iter().filter_map(|url| Location::from_url(url)).collect()
+        jvm.texts_at(loader, path, MOST_ENTRIES).iter().filter_map(|url| locate(url)).collect()
     };
     let with = |locations: Vec<Location>, standing| locations.into_iter().map(move |location| (location, standing));
     let mut modules = at("nameToModule[].ModuleReference#location.string");
@@ -81,13 +143,5 @@ fn read(jvm: Jvm, loader: Ref) -> SearchPath {
         Some(path) => entries.extend(with(at(path), Standing::Opened)),
         None => {}
     }
-    let is_jdks = jvm.class_of(loader).is_some_and(|class| jvm.loader_of(class.get()).is_none());
-    let child_first =
-        kind.child_first.as_ref().map(|condition| holds(jvm, loader, condition)).or(is_jdks.then_some(false));
-    SearchPath {
-        entries,
-        child_first,
-        parent_first_packages: kind.parent_first_packages.clone(),
-        ..SearchPath::default()
-    }
+    entries
 }

@@ -15,9 +15,9 @@ use super::hotspot;
 use super::process::Process;
 use crate::api::Ask;
 use crate::cli::Attach;
-use crate::report::{Report, word};
+use crate::report::Report;
 use crate::server::{Daemon, Mode, listener};
-use crate::{client, embedded, render};
+use crate::{agent_options, client, embedded, render};
 
 /// An agent that was there already looks for a daemon about once a second.
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
@@ -26,6 +26,7 @@ const PLACES_FOR_AGENT: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
 pub fn attach(arguments: &Attach) -> Result<Report> {
     let (pid, given) = (arguments.pid, arguments.connection.socket.as_deref().map(std::path::absolute).transpose()?);
+    let passed_on = agent_options::from(arguments.heal, arguments.loaders.as_deref())?;
     let mut process = Process::inspect(pid)?;
     let has_daemon = Address::candidates(given.as_deref()).iter().any(|address| address.connect().is_ok());
     let installed = embedded::install().ok();
@@ -40,7 +41,7 @@ pub fn attach(arguments: &Attach) -> Result<Report> {
     let daemon = Address::candidates(given.as_deref()).into_iter().find(reaches).map(|address| address.path());
     let mut options = Vec::from_iter(given.iter().map(|socket| format!("socket={}", socket.display())));
     ensure!(!options.concat().contains(','), "the agent cannot take a socket whose path has a comma");
-    options.extend(arguments.heal.map(|mode| format!("heal={}", word(mode))));
+    options.extend(passed_on);
     let (socket, _visit) = match &daemon {
         Some(socket) => (process.outside(socket), None),
         None => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use loaderwatch_protocol::class_path::{Fault, LinkageError, Location};
-use loaderwatch_protocol::facts::LoaderId;
+use loaderwatch_protocol::facts::{Facts, LoaderId};
 
 use super::index::View;
 use super::shelf::Place;
@@ -18,9 +18,23 @@ pub(super) fn backgrounds(view: View, errors: &BTreeMap<u64, LinkageError>) -> B
     errors.iter().filter_map(|(id, error)| Some((*id, background(view, error)?))).collect()
 }
 
+/// Whether the code of a deployment or a bundle has missed a class. A server's own modules do so at each start.
+pub(super) fn may_lack_module(facts: &Facts) -> bool {
+    let errors = facts.linkage_errors.values().chain(facts.probes.values());
+    errors.filter(|error| matches!(error.fault, Fault::NotFound | Fault::NotLinked)).any(is_applications)
+}
+
+fn is_applications(error: &LinkageError) -> bool {
+    let requester = &error.requester.loader;
+    requester.app.is_some() || requester.version.is_some()
+}
+
 pub(super) fn of_probes(view: View) -> BTreeMap<u64, Background> {
-    let is_somewhere =
-        |(_, probe): &(&u64, &LinkageError)| view.everywhere(&probe.class.replace('.', "/")).next().is_some();
+    let is_somewhere = |(_, probe): &(&u64, &LinkageError)| {
+        let name = probe.class.replace('.', "/");
+        let is_in_module = || !view.in_repository(&name).is_empty() || view.runtime_module(&name).is_some();
+        view.everywhere(&name).next().is_some() || (is_applications(probe) && is_in_module())
+    };
     view.facts
         .probes
         .iter()
@@ -77,7 +91,8 @@ fn background(view: View, error: &LinkageError) -> Option<Background> {
             .into_iter()
             .map(|(id, indexed)| (id, entries(&indexed.shelf.entries)))
             .collect(),
-        copies: places.into_iter().take(MOST_COPIES).map(describe).collect(),
+        copies: places.into_iter().map(describe).chain(view.in_repository(&name)).take(MOST_COPIES).collect(),
+        runtime_module: view.runtime_module(&name),
         visible,
     })
 }

@@ -11,7 +11,9 @@ use loaderwatch_protocol::now;
 
 use super::api::Api;
 use super::archive::Archive;
+use super::order::Rules;
 use super::remote::Agent;
+use super::repository::Repository;
 use super::shelf::{Place, Shelf};
 use super::{Copy, Damage, Survey, Unreadable, errors, shadows};
 
@@ -22,6 +24,8 @@ const MOST_CACHED_CLASSES: usize = 20_000;
 pub enum Care {
     /// Reads only the loaders that are new.
     Quick,
+    /// Also all that a question about one class needs: the routes of packages, and the modules that are not loaded.
+    Wide,
     /// Also sees what has changed for the running ones.
     Thorough,
 }
@@ -30,14 +34,14 @@ type Apis = HashMap<String, Arc<Api>>;
 
 pub(super) struct Indexed {
     pub shelf: Arc<Shelf>,
-    pub child_first: Option<bool>,
-    pub parent_first_packages: Vec<String>,
+    pub rules: Rules,
     damage: Vec<(Location, Damage)>,
 }
 
 #[derive(Default)]
 pub struct Index {
     pub(super) loaders: BTreeMap<LoaderId, Indexed>,
+    pub(super) repository: Repository,
     archives: HashMap<Location, Arc<Archive>>,
     /// By the archive's address, which its entry here keeps from being reused, and the file's path.
     apis: RefCell<HashMap<usize, (Arc<Archive>, Apis)>>,
@@ -60,9 +64,13 @@ impl Index {
         };
         self.loaders.retain(|id, _| facts.loaders.get(id).is_some_and(is_kept));
         let is_due = |loader: &&Loader| {
+            let is_stale =
+                |indexed: &Indexed| care == Care::Thorough || (care == Care::Wide && indexed.rules.can_change());
             is_kept(loader)
-                && (!self.loaders.contains_key(&loader.id)
-                    || (care == Care::Thorough && loader.state() == LoaderState::Running))
+                && self
+                    .loaders
+                    .get(&loader.id)
+                    .is_none_or(|indexed| is_stale(indexed) && loader.state() == LoaderState::Running)
         };
         let due: Vec<LoaderId> = facts.loaders.values().filter(is_due).map(|loader| loader.id).collect();
 
@@ -77,7 +85,9 @@ impl Index {
             let Answer::SearchPaths(paths) = agent.ask(Query::SearchPaths(ids.into()))? else {
                 bail!("its agent gave no class paths")
             };
-            for SearchPath { loader, entries, child_first, parent_first_packages } in paths {
+            for SearchPath { loader, entries, delegation, repository } in paths {
+                self.repository.roots.extend(repository);
+                self.repository.is_needed |= delegation.ignores_parent;
                 let Some(loader) = facts.loaders.get(&loader) else { continue };
                 let (mut shelved, mut damage) = (Vec::new(), Vec::new());
                 let earlier: HashMap<_, _> = self
@@ -102,17 +112,21 @@ impl Index {
                     shelved.push((used, standing));
                 }
                 let shelf = shelves.entry(key(&shelved)).or_insert_with(|| Arc::new(Shelf::new(shelved))).clone();
-                self.loaders.insert(loader.id, Indexed { shelf, child_first, parent_first_packages, damage });
+                self.loaders.insert(loader.id, Indexed { shelf, rules: Rules::new(delegation), damage });
             }
         }
         drop((fresh, shelves));
+        self.repository.is_fresh &= care != Care::Thorough;
+        if care == Care::Wide || errors::may_lack_module(facts) {
+            self.read_repository(agent)?;
+        }
         self.apis.get_mut().retain(|_, (archive, _)| Arc::strong_count(archive) > 2);
         self.archives.retain(|_, archive| Arc::strong_count(archive) > 1);
         Ok(())
     }
 
     /// As the file is now. It is read again only if it has changed.
-    fn archive(&mut self, agent: &dyn Agent, location: &Location) -> Result<Arc<Archive>> {
+    pub(super) fn archive(&mut self, agent: &dyn Agent, location: &Location) -> Result<Arc<Archive>> {
         if let Some(known) = self.archives.get(location).filter(|known| known.stamp.is_some())
             && let Answer::File { stamp, .. } = agent.ask(Query::Open { path: location.file.clone(), tail: 0 })?
             && known.stamp == Some(stamp)
@@ -161,26 +175,6 @@ fn damage_of(loader: &Loader, standing: Standing, used: &Archive, current: &Arch
 }
 
 impl<'v> View<'v> {
-    /// The loaders that a lookup goes through, in order. `defines` says that one is known to have defined the class.
-    pub fn order(
-        &self,
-        from: LoaderId,
-        name: &str,
-        defines: &dyn Fn(LoaderId) -> bool,
-    ) -> Vec<(LoaderId, &'v Indexed)> {
-        let (mut early, mut late) = (Vec::new(), Vec::new());
-        for loader in self.facts.ancestry(from) {
-            let Some(indexed) = self.index.loaders.get(&loader.id) else { continue };
-            let is_parents =
-                || indexed.parent_first_packages.iter().any(|package| name.replace('/', ".").starts_with(package));
-            let goes_first = indexed.child_first != Some(false)
-                && (defines(loader.id) || (indexed.child_first == Some(true) && !is_parents()));
-            if goes_first { early.push((loader.id, indexed)) } else { late.push((loader.id, indexed)) }
-        }
-        early.extend(late.into_iter().rev());
-        early
-    }
-
     /// Every copy that a loader could reach, in its order, the ignored ones included.
     pub fn reachable(
         &self,
@@ -209,7 +203,7 @@ impl<'v> View<'v> {
             version: place.archive.version(self.agent),
             release,
             ignored: place.ignored(self.java),
-            has_member: None,
+            ..Copy::default()
         }
     }
 

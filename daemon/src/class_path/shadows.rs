@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use loaderwatch_protocol::class_path::{Answer, Query, Standing};
-use loaderwatch_protocol::facts::{Loader, LoaderId};
+use loaderwatch_protocol::facts::{Loader, LoaderId, Role};
 
 use super::index::View;
 use super::shelf::{Place, Shelf};
@@ -25,6 +25,8 @@ type Pair<'v> = Vec<(Owned<'v>, Owned<'v>)>;
 pub(super) fn find(view: View) -> Result<Vec<Shadow>> {
     let (mut shadows, mut seen, mut lineages) = (Vec::new(), HashSet::new(), HashSet::new());
     let live = view.facts.loaders.values().rev().filter(|loader| loader.collected_at.is_none());
+    // A module system lets copies of a class live side by side on purpose.
+    let live = live.filter(|loader| loader.role != Role::Module);
     for (loader, indexed) in live.filter_map(|loader| Some((loader, view.index.loaders.get(&loader.id)?))) {
         // Loaders that differ in nothing else have the same answer, or nearly.
         let is_latest = lineages.insert(loader.lineage());
@@ -42,7 +44,7 @@ fn may_differ(one: &Place, other: &Place) -> bool {
 }
 
 fn of_loader<'v>(view: View<'v>, loader: &Loader, shelf: &'v Shelf) -> Result<Vec<Shadow>> {
-    let chain: Vec<LoaderId> = view.facts.ancestry(loader.id).map(|loader| loader.id).collect();
+    let chain = view.reach(loader.id);
     let above: Vec<&Shelf> = chain[1..].iter().filter_map(|id| Some(&*view.index.loaders.get(id)?.shelf)).collect();
     let differs = |name: &&str| {
         let copies = view.reachable(loader.id, name, &|_| false);
@@ -105,7 +107,9 @@ fn contests<'v>(
         None if *id == winner.0 => {
             Some(if winner.1.standing == Standing::Module { Precedence::Module } else { Precedence::Order })
         }
-        None => Some(if winner.0 == loader { Precedence::ChildFirst } else { Precedence::ParentFirst }),
+        None if winner.0 == loader => Some(Precedence::ChildFirst),
+        None if view.facts.ancestry(loader).any(|above| above.id == winner.0) => Some(Precedence::ParentFirst),
+        None => Some(Precedence::Dependency),
     };
     copies.iter().filter_map(|loser| Some((*winner, *loser, why(loser)?))).collect()
 }

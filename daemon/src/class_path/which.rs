@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
-use loaderwatch_protocol::class_path::{Answer, Definition, Location, Pattern, Progress, Query};
+use loaderwatch_protocol::class_path::{Answer, Definition, Pattern, Progress, Query};
 use loaderwatch_protocol::facts::{Facts, LoaderId, LoaderState, Role};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,7 @@ use super::remote::Agent;
 use super::shelf::Place;
 use super::{Copy, Grade};
 use crate::names;
+use crate::report::FEW_MODULES;
 
 const MOST_CLASSES: usize = 50;
 const MOST_PER_CLASS: usize = 50;
@@ -84,7 +85,9 @@ pub fn find(index: &Index, agent: &dyn Agent, facts: &Facts, java: u32, text: &s
         .for_each(|definition| defined.entry(definition.name.clone()).or_default().push(definition));
     let on_shelves: Vec<String> = match pattern.is_glob() {
         true => all_names(view).filter(|name| pattern.matches(name)).map(Into::into).collect(),
-        false => spellings(&pattern.dotted).filter(|name| view.everywhere(name).next().is_some()).collect(),
+        false => spellings(&pattern.dotted)
+            .filter(|name| view.everywhere(name).next().is_some() || !view.in_repository(name).is_empty())
+            .collect(),
     };
     on_shelves.into_iter().for_each(|name| _ = defined.entry(name.replace('/', ".")).or_default());
 
@@ -169,10 +172,7 @@ fn report(view: View, class: String, definitions: &[Definition]) -> ClassReport 
             .find(|place| place.ignored(view.java).is_none())
     };
     let describe = |definition: &Definition| {
-        let told = definition
-            .source
-            .as_deref()
-            .map(|url| Location::from_url(url).map_or(url.into(), |location| location.to_string()));
+        let told = definition.source.as_deref().map(names::entry);
         let (copy, is_jdks) = (
             first_of(definition.loader),
             view.facts.loaders.get(&definition.loader).is_some_and(|loader| loader.role == Role::Builtin),
@@ -204,16 +204,16 @@ fn report(view: View, class: String, definitions: &[Definition]) -> ClassReport 
         );
         Some(Lookup { loader, from, source, order })
     };
-    let running = view
-        .index
-        .loaders
-        .keys()
-        .filter(|id| view.facts.loaders.get(id).is_some_and(|loader| loader.state() == LoaderState::Running));
-    let lookups = running.filter_map(|id| lookup(*id)).take(MOST_PER_CLASS).collect();
+    let running = view.index.loaders.keys().filter_map(|id| view.facts.loaders.get(id));
+    let running: Vec<_> = running.filter(|loader| loader.state() == LoaderState::Running).collect();
+    let has_few_modules = running.iter().filter(|loader| loader.role == Role::Module).count() <= FEW_MODULES;
+    let shown = running.iter().filter(|loader| loader.role != Role::Module || has_few_modules);
+    let lookups = shown.filter_map(|loader| lookup(loader.id)).take(MOST_PER_CLASS).collect();
     let copies = places
         .iter()
         .enumerate()
         .map(|(index, place)| GradedCopy { copy: view.describe(*place), grade: grade(index) })
+        .chain(view.in_repository(&name).into_iter().map(|copy| GradedCopy { copy, grade: None }))
         .collect();
     ClassReport { class, copies, definitions, lookups }
 }

@@ -13,11 +13,11 @@ use loaderwatch_protocol::facts::PartState;
 use loaderwatch_protocol::now;
 
 use crate::api::Ask;
-use crate::cli::{Heal, Run};
+use crate::cli::Run;
 use crate::model::Status;
-use crate::report::{Finding, Report, Severity, word};
+use crate::report::{Finding, Report, Severity};
 use crate::server::{Daemon, Mode, listener};
-use crate::{TROUBLE, client, diagnose, embedded, ignored, platform, render};
+use crate::{TROUBLE, agent_options, client, diagnose, embedded, ignored, platform, render};
 
 const OPTIONS_VARIABLE: &str = "JAVA_TOOL_OPTIONS";
 /// Lets the facts that belong together arrive before a finding is printed.
@@ -35,6 +35,7 @@ impl Printed {
 
 pub fn run(arguments: &Run) -> Result<u8> {
     let ignored = ignored::read(arguments.ignore.as_deref())?;
+    let options = agent_options::from(arguments.heal, arguments.loaders.as_deref())?;
     let cannot_write = |path: &Path| format!("cannot write the report to {}", path.display());
     // Opened first, so that a wrong path does not cost a whole run. An earlier report stays until there is a new one.
     let open = |path| std::fs::File::options().write(true).create(true).truncate(false).open(path);
@@ -46,7 +47,7 @@ pub fn run(arguments: &Run) -> Result<u8> {
     let mut command = Command::new(&arguments.command[0]);
     command
         .args(&arguments.command[1..])
-        .env(OPTIONS_VARIABLE, java_options(&embedded::install()?, &socket, arguments.heal)?);
+        .env(OPTIONS_VARIABLE, java_options(&embedded::install()?, &socket, &options)?);
 
     let (mut printed, has_ended) = (Printed::default(), AtomicBool::new(false));
     let status = std::thread::scope(|scope| {
@@ -87,14 +88,14 @@ fn verdict(report: &Report, fail_on: Severity) -> u8 {
     }
 }
 
-fn java_options(agent: &Path, socket: &Path, heal: Option<Heal>) -> Result<OsString> {
+fn java_options(agent: &Path, socket: &Path, more: &[String]) -> Result<OsString> {
     let (agent, socket) = (agent.display().to_string(), socket.display());
     ensure!(
         !agent.contains(['=', '"']),
         "a JVM cannot take the agent from {agent}. Set XDG_DATA_HOME to a path without = and \""
     );
-    let heal = heal.map(|mode| format!(",heal={}", word(mode))).unwrap_or_default();
-    let ours = format!("-agentpath:{agent}=socket={socket},exit=examine{heal}");
+    let more: String = more.iter().map(|option| format!(",{option}")).collect();
+    let ours = format!("-agentpath:{agent}=socket={socket},exit=examine{more}");
     // Ours goes first, because a JVM that is given the agent twice keeps the first options.
     let mut options = OsString::from(if ours.contains([' ', '\'']) { format!("\"{ours}\"") } else { ours });
     if let Some(theirs) = std::env::var_os(OPTIONS_VARIABLE) {

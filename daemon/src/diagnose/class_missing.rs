@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::class_path::{Fault, LinkageError};
 use loaderwatch_protocol::facts::{Loader, LoaderId};
+use loaderwatch_protocol::servers::Fix;
 
 use super::evidence::{self, item};
-use super::linkage;
+use super::{advice, linkage};
 use crate::class_path::{Background, Copy};
 use crate::model::Jvm;
 use crate::names;
@@ -26,12 +27,12 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
         .filter(|(lookup, _)| unlinked().all(|(error, _)| error.class != lookup.class));
     let mut absent: BTreeMap<String, Vec<&LinkageError>> = BTreeMap::new();
     for (lookup, background) in lookups {
-        match background.filter(|background| !background.copies.is_empty()) {
+        match background.filter(|background| !background.copies.is_empty() || background.runtime_module.is_some()) {
             Some(background)
                 if is_visible(background)
-                    || linkage::is_probing(lookup) && !is_context_loaders_fault(lookup, background) => {}
+                    || linkage::is_probing(jvm, lookup) && !is_context_loaders_fault(lookup, background) => {}
             Some(_) => findings.push(explain(jvm, lookup, background, now)),
-            None if is_jdks_own(lookup) || jvm.facts.probes.get(&lookup.id) != Some(lookup) => {}
+            None if is_jdks_own(jvm, lookup) || jvm.facts.probes.get(&lookup.id) != Some(lookup) => {}
             None => absent.entry(names::loader_identity(&lookup.requester.loader)).or_default().push(lookup),
         }
     }
@@ -39,8 +40,8 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
     findings
 }
 
-fn is_jdks_own(lookup: &LinkageError) -> bool {
-    lookup.call.source.as_ref().is_none_or(|source| source.starts_with("jrt:")) && linkage::is_probing(lookup)
+fn is_jdks_own(jvm: &Jvm, lookup: &LinkageError) -> bool {
+    lookup.call.source.as_ref().is_none_or(|source| source.starts_with("jrt:")) && linkage::is_probing(jvm, lookup)
 }
 
 fn is_visible(background: &Background) -> bool {
@@ -83,6 +84,16 @@ fn explain(jvm: &Jvm, error: &LinkageError, background: Option<&Background>, now
     let has = |copy: &Copy| {
         (names::file_name(&copy.source).to_owned(), loader(copy.loader).map(names::loader).unwrap_or_default())
     };
+    let in_runtime = || {
+        let module = background?.runtime_module.as_ref()?;
+        Some((
+            format!("the JDK's module {module}"),
+            advice::about_module(jvm, asked, Fix::UseJdkModule, module, class)?,
+        ))
+    };
+    let dependency = in_runtime()
+        .or_else(|| copies.iter().find_map(|copy| advice::use_copy(jvm, asked, copy, class)))
+        .filter(|_| !by_context && !background.is_some_and(is_visible) && error.requester.loader.stopped_at.is_none());
     let (tail, fix) = match (copies.iter().find(is_below).or(copies.first()), asked.stopped_at) {
         (Some(copy @ Copy { ignored: Some(why), .. }), _) => {
             (format!(": its copy in {} is ignored", has(copy).0), format!("The class is there, but {why}. Mend that."))
@@ -124,11 +135,14 @@ fn explain(jvm: &Jvm, error: &LinkageError, background: Option<&Background>, now
         ),
         (None, _) => (String::new(), format!("Add the jar with {class} to {name}.")),
     };
+    let (tail, fix) = dependency.map_or((tail, fix), |(owner, fix)| {
+        (format!(": {owner} has it, and is not among its dependencies"), format!("For {name} to see it, {fix}."))
+    });
     let is_misplaced = by_context || copies.iter().any(|copy| is_below(&copy) || copy.ignored.is_some());
     Finding {
         severity: match error.fault {
             _ if linkage::is_aftermath(error) => Severity::Info,
-            Fault::NotLinked if !linkage::is_probing(error) || is_misplaced => Severity::Error,
+            Fault::NotLinked if !linkage::is_probing(jvm, error) || is_misplaced => Severity::Error,
             Fault::NotFound if is_misplaced => Severity::Warning,
             _ => Severity::Info,
         },

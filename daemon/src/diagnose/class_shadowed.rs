@@ -2,6 +2,7 @@
 
 use loaderwatch_protocol::Millis;
 
+use super::advice;
 use super::evidence::{self, item};
 use super::lifetime::still_matters;
 use crate::class_path::{Grade, Precedence, Shadow};
@@ -18,6 +19,9 @@ fn explain(jvm: &Jvm, shadow: &Shadow, now: Millis) -> Option<Finding> {
         jvm.facts.loaders.get(&shadow.loader).filter(|loader| still_matters(jvm, loader, loader.born_at, now))?;
     let (won, lost, name) =
         (names::file_name(&shadow.winner.source), names::file_name(&shadow.loser.source), names::loader(loader));
+    let prefer_own = || {
+        advice::prefer_own(jvm, loader.id, shadow.winner.loader).map(|fix| format!(", or {fix}")).unwrap_or_default()
+    };
     let (why, fix) = match shadow.why {
         Precedence::Order => (
             "it comes first in the loader's search path",
@@ -32,8 +36,13 @@ fn explain(jvm: &Jvm, shadow: &Shadow, now: Millis) -> Option<Finding> {
         Precedence::ParentFirst => (
             "the parent loader is asked first",
             format!(
-                "{name} never uses these classes of its own {lost}. Remove that, or replace the parent's {won} with it."
+                "{name} never uses these classes of its own {lost}. Remove that, or replace the parent's {won} with it{}.",
+                prefer_own()
             ),
+        ),
+        Precedence::Dependency => (
+            "a module that the loader depends on is asked first",
+            format!("{name} never uses these classes of its own {lost}. Remove that{}.", prefer_own()),
         ),
         Precedence::ChildFirst => (
             "the loader looks in its own jars before it asks its parent",

@@ -21,7 +21,7 @@ fn explain(jvm: &Jvm, error: &LinkageError, background: Option<&Background>, now
         error.definitions.iter().map(|defined| item("defined by", [linkage::definition(jvm, defined, now)])).collect();
     let side =
         |(party, definition): &(loaderwatch_protocol::facts::Party, loaderwatch_protocol::class_path::Definition)| {
-            (current(jvm, &party.loader, now), definition.source.as_deref().map(linkage::source))
+            (current(jvm, &party.loader, now), definition.source.as_deref().map(names::entry))
         };
     let mut sides: Vec<(Loader, Option<String>)> = error.definitions.iter().map(side).collect();
     // A constraint can fail before the second loader has defined its copy.

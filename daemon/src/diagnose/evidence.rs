@@ -2,7 +2,6 @@
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Call, Library, Loader};
-use loaderwatch_protocol::servers::TABLE;
 
 use crate::class_path::Copy;
 use crate::model::Jvm;
@@ -57,15 +56,4 @@ pub fn jar_of(library: Option<&Library>) -> String {
         Some(jar) => names::file_name(&jar).into(),
         None => "the jar with the native methods".into(),
     }
-}
-
-/// The lasting cure for a conflict, in the words of the loader's server. It continues a sentence.
-pub fn share_library(loader: &Loader, path: &str, library: Option<&Library>) -> String {
-    const ANYWHERE: &str = "move {jar} to a parent loader that is never replaced, such as the JVM's class path, \
-        and load the library once from a class there";
-    let server = loader.server.as_deref().and_then(|id| TABLE.server(id));
-    // Servers take the path in XML.
-    let path = path.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
-    let template = server.map_or(ANYWHERE, |server| &server.share_library);
-    names::fill(template, |key| if key == "jar" { jar_of(library) } else { path.clone() })
 }

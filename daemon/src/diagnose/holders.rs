@@ -41,8 +41,9 @@ fn describe(jvm: &Jvm, judged: &Judged, holder: &Holder) -> HolderReport {
 
     let mut chain = chain::links(holder, cut);
     let loader = jvm.facts.loaders.get(&holder.loader).filter(|loader| loader.id != judged.loader.id);
-    let loader = loader.map_or("the stopped loader".into(), |loader| {
-        format!("{}, a loader below the stopped one", names::loader(loader))
+    let which = if judged.loader.stopped_at.is_some() { "stopped" } else { "old" };
+    let loader = loader.map_or(format!("the {which} loader"), |loader| {
+        format!("{}, a loader below the {which} one", names::loader(loader))
     });
     if !holder.ends_at_loader {
         let from = jar.as_deref().map(|jar| format!(", from {}", names::file_name(jar))).unwrap_or_default();
@@ -92,6 +93,7 @@ fn lets_go(reprieve: Reprieve) -> &'static str {
         Reprieve::Renewal => "the server is about to replace these threads",
         Reprieve::Request => "a request is still ending",
         Reprieve::Collection => "the next collection should run it",
+        Reprieve::Bounded => "the server keeps a few generations this way, and no more",
     }
 }
 

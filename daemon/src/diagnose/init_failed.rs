@@ -116,7 +116,7 @@ fn explain(jvm: &Jvm, error: &LinkageError, first: Option<First>, later: &[&Link
             cause.stack.iter().find(|frame| !frame.class.starts_with("java.") && !frame.class.starts_with("jdk."))
         })
         .map(names::frame);
-    let is_probe = later.is_empty() && linkage::is_probing(error) && linkage::is_probing_class(&error.class);
+    let is_probe = later.is_empty() && linkage::is_probing(jvm, error) && linkage::is_probing_class(jvm, &error.class);
     let base = linkage::finding(jvm, error, &error.class, now, evidence);
     Finding {
         severity: if is_probe || linkage::is_aftermath(error) { Severity::Info } else { Severity::Error },

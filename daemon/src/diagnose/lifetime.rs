@@ -16,8 +16,14 @@ pub fn still_matters(jvm: &Jvm, loader: &Loader, at: Millis, now: Millis) -> boo
         return true;
     }
     // A deployment that fails to start is stopped at once, and stays a problem until one of its kind runs again.
-    let is_replacement =
-        |loader: &Loader| loader.role == Role::Deployment && loader.app == requester.app && loader.born_at > at;
+    let is_replacement = |loader: &Loader| {
+        let is_same = match loader.role {
+            Role::Deployment => loader.app == requester.app,
+            Role::Module => loader.name == requester.name,
+            _ => false,
+        };
+        is_same && loader.born_at > at
+    };
     let is_replaced = jvm.facts.loaders.values().any(is_replacement);
     let gone_at = requester.stopped_at.or(requester.collected_at).unwrap_or(now).max(at);
     !is_replaced && now < gone_at + LINGER

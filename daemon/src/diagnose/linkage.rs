@@ -1,10 +1,9 @@
 //! What the diagnoses of linkage errors share.
 
 use loaderwatch_protocol::Millis;
-use loaderwatch_protocol::class_path::{Definition, Fault, LinkageError, Location};
+use loaderwatch_protocol::class_path::{Definition, Fault, LinkageError};
 use loaderwatch_protocol::facts::{Party, Role};
 use loaderwatch_protocol::leaks::is_jdk_class;
-use loaderwatch_protocol::servers::TABLE;
 
 use super::evidence::{self, item};
 use super::lifetime::{current, still_matters};
@@ -19,7 +18,7 @@ pub fn errors(jvm: &Jvm, fault: Fault) -> impl Iterator<Item = (&LinkageError, O
 }
 
 /// Whether the caller is code that learns what is on the class path by trying it.
-pub fn is_probing(error: &LinkageError) -> bool {
+pub fn is_probing(jvm: &Jvm, error: &LinkageError) -> bool {
     let requester = &error.requester.loader;
     let is_jdks = |class: &str| {
         is_jdk_class(class, requester.id)
@@ -27,12 +26,12 @@ pub fn is_probing(error: &LinkageError) -> bool {
                 && error.call.source.as_ref().is_none_or(|source| source.starts_with("jrt:")))
     };
     error.call.stack.first().is_some_and(|frame| {
-        !frame.class.starts_with("sun.launcher.") && (is_probing_class(&frame.class) || is_jdks(&frame.class))
+        !frame.class.starts_with("sun.launcher.") && (is_probing_class(jvm, &frame.class) || is_jdks(&frame.class))
     })
 }
 
-pub fn is_probing_class(class: &str) -> bool {
-    TABLE.probing_packages.iter().any(|package| class.starts_with(package))
+pub fn is_probing_class(jvm: &Jvm, class: &str) -> bool {
+    jvm.lore().flat_map(|lore| &lore.probing_packages).any(|package| class.starts_with(package))
 }
 
 /// Whether it befell an application that had been stopped, as happens to a request that a redeploy overtakes.
@@ -40,13 +39,9 @@ pub fn is_aftermath(error: &LinkageError) -> bool {
     error.requester.loader.app.is_some() && error.requester.loader.stopped_at.is_some()
 }
 
-pub fn source(url: &str) -> String {
-    Location::from_url(url).map_or(url.into(), |location| location.to_string())
-}
-
 pub fn definition(jvm: &Jvm, (party, definition): &(Party, Definition), now: Millis) -> String {
     let loader = evidence::loader_with_state(&current(jvm, &party.loader, now), now);
-    definition.source.as_deref().map_or(loader.clone(), |url| format!("{}, in {loader}", source(url)))
+    definition.source.as_deref().map_or(loader.clone(), |url| format!("{}, in {loader}", names::entry(url)))
 }
 
 /// `evidence` goes between the caller and the JVM's own words.
@@ -59,7 +54,7 @@ pub fn finding(
 ) -> Finding {
     let requester = current(jvm, &error.requester.loader, error.last_at);
     let mut caller = evidence::party("needed by", &requester, "failed", Some(&error.call), now);
-    caller.lines.extend(error.call.source.as_deref().map(|url| format!("from {}", source(url))));
+    caller.lines.extend(error.call.source.as_deref().map(|url| format!("from {}", names::entry(url))));
     let says = Some(&error.message)
         .filter(|message| !message.is_empty())
         .map(|message| item("JVM says", [format!("{}: {message}", error.thrown)]));

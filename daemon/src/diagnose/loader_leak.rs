@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use loaderwatch_protocol::Millis;
+use loaderwatch_protocol::facts::{Loader, PILE};
 
 use super::evidence::{self, item};
 use super::holders;
@@ -32,7 +33,13 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
     }
     let prices = (!alike.is_empty()).then(|| Prices::new(jvm));
     let explain = |(fingerprint, (generations, holders)): (String, (Vec<Judged>, _))| {
-        Some(Finding { fingerprint, ..explain(&generations, holders, prices.as_ref()?.of(&generations), now)? })
+        let finding = explain(&generations, holders, prices.as_ref()?.of(&generations), now)?;
+        let finding = if finding.verdict == Some(Verdict::PilingUp) {
+            as_pile(jvm, generations[0].loader, finding)?
+        } else {
+            finding
+        };
+        Some(Finding { fingerprint, ..finding })
     };
     alike.into_iter().filter_map(explain).collect()
 }
@@ -51,7 +58,7 @@ fn explain(generations: &[Judged], holders: Vec<HolderReport>, cost: Cost, now: 
         summary: format!("{} {}", names::loader(latest.loader), state(latest, &holders, generations.len())),
         fix: advice(latest, &holders),
         count: generations.len() as u64,
-        first_seen: timestamp(first.loader.stopped_at?),
+        first_seen: timestamp(first.loader.ended_at()?),
         last_seen: timestamp(latest.suspect.examined_at),
         evidence,
         app: latest.loader.app.clone(),
@@ -61,6 +68,24 @@ fn explain(generations: &[Judged], holders: Vec<HolderReport>, cost: Cost, now: 
         holders: Some(holders),
         cost: Some(cost),
         ..Finding::default()
+    })
+}
+
+/// Only a few of a pile are examined, and they stand for all of it.
+fn as_pile(jvm: &Jvm, examined: &Loader, mut finding: Finding) -> Option<Finding> {
+    let lineage = examined.lineage();
+    let is_in_pile =
+        |loader: &&Loader| loader.can_pile_up() && loader.class == examined.class && loader.lineage() == lineage;
+    let pile: Vec<_> = jvm.facts.loaders.values().filter(is_in_pile).collect();
+    (pile.len() >= PILE).then_some(())?;
+    let classes = names::count(pile.iter().map(|loader| loader.defined).sum::<u64>(), "class");
+    finding.evidence.last_mut()?.lines = vec![format!("{}, {classes}", names::count(pile.len(), "generation"))];
+    Some(Finding {
+        severity: if pile.len() >= 2 * PILE { Severity::Warning } else { Severity::Info },
+        summary: format!("{}; {} generations are alive", finding.summary, pile.len()),
+        count: pile.len() as u64,
+        cost: None,
+        ..finding
     })
 }
 
@@ -77,6 +102,7 @@ fn state(judged: &Judged, holders: &[HolderReport], generations: usize) -> Strin
     };
     match judged.verdict {
         Verdict::Leaked => format!("leaks: {loaders} held by {by}"),
+        Verdict::PilingUp => format!("piles up: old generations are held by {by}"),
         Verdict::HeldForNow => format!("is not free yet: {loaders} held for now by {by}"),
         Verdict::SoftlyHeld => format!("is not free yet: {loaders} held only softly, by {by}"),
         Verdict::AwaitingCollection | Verdict::Undetermined => {
@@ -93,6 +119,9 @@ pub fn advice(judged: &Judged, holders: &[HolderReport]) -> String {
             linked classes, but pauses the JVM. If that names nothing either, take a heap dump."
             .into(),
         Verdict::Leaked => fixes,
+        Verdict::PilingUp => format!("This loader does not tell when it has stopped. If all generations are in use, accept this finding with \
+            --ignore. If they are not, close each one that is replaced, or describe the loader for the agent's loaders= option. {fixes}").trim_end().into(),
+        Verdict::HeldForNow if judged.holders.iter().all(|holder| holder.is_bounded()) => format!("None is needed. {fixes}"),
         Verdict::HeldForNow => format!("None is needed if it lets go, and this becomes an error if it does not. To free it at once: {fixes}"),
         Verdict::SoftlyHeld => format!("None is needed: the JVM clears soft references before it runs out of memory. To free it sooner: {fixes}"),
         Verdict::AwaitingCollection => "Nothing that we can see holds it, so a collection (jcmd PID GC.run) should free it.".into(),

@@ -5,7 +5,7 @@ use loaderwatch_protocol::class_path::{Fault, LinkageError};
 use loaderwatch_protocol::facts::Role;
 
 use super::evidence::{self, item};
-use super::linkage;
+use super::{advice, linkage};
 use crate::class_path::{Background, Copy};
 use crate::model::Jvm;
 use crate::names;
@@ -19,10 +19,16 @@ fn explain(jvm: &Jvm, error: &LinkageError, background: Option<&Background>, now
     let class = background.map_or(&error.class, |background| &background.class);
     let copies = background.map_or(&[][..], |background| &background.copies);
     let defined = error.definitions.first();
-    let defined_from = defined.and_then(|(_, definition)| definition.source.as_deref()).map(linkage::source);
+    let defined_from = defined.and_then(|(_, definition)| definition.source.as_deref()).map(names::entry);
     let usable = || copies.iter().filter(|copy| copy.ignored.is_none());
+    // A server's virtual file system has its own paths for the jars.
+    let is_defined = |copy: &&Copy| {
+        defined.is_some_and(|(party, _)| party.loader.id == copy.loader)
+            && Some(names::file_name(&copy.source)) == defined_from.as_deref().map(names::file_name)
+    };
     let winner = usable()
         .find(|copy| Some(&copy.source) == defined_from.as_ref())
+        .or(usable().find(is_defined))
         .or(usable().next().filter(|_| defined_from.is_none()));
     let others: Vec<&Copy> = copies
         .iter()
@@ -40,17 +46,29 @@ fn explain(jvm: &Jvm, error: &LinkageError, background: Option<&Background>, now
     }));
     let won =
         winner.map(|copy| copy.source.as_str()).or(defined_from.as_deref()).map_or("the copy in use", names::file_name);
-    let caller = error.call.source.as_deref().map(linkage::source);
+    let caller = error.call.source.as_deref().map(names::entry);
     let caller = caller.as_deref().map_or("the caller", names::file_name);
     let (tail, fix) = match others.first().map(|copy| (*copy, names::file_name(&copy.source))) {
         Some((Copy { ignored: Some(why), .. }, jar)) => (
             format!("; the copy in {jar} that has it is ignored"),
             format!("The right copy is there, but {why}. Mend that."),
         ),
+        Some((copy, jar))
+            if copy.loader != error.requester.loader.id
+                && winner.is_some_and(|winner| winner.loader != copy.loader) =>
+        {
+            (
+                format!("; {jar} has it"),
+                format!("{caller} needs the version in {jar}, which it does not get. Replace {won} with that."),
+            )
+        }
         Some((copy, jar)) if winner.is_some_and(|winner| winner.loader != copy.loader) => (
             format!("; {jar} has it"),
             format!(
-                "{won} belongs to another loader, and wins. Replace it with {jar}, or remove it, or have the loader of {jar} look in its own jars first."
+                "{won} belongs to another loader, and wins. Replace it with {jar}, or remove it, or {}.",
+                winner
+                    .and_then(|winner| advice::prefer_own(jvm, copy.loader, winner.loader))
+                    .unwrap_or(format!("have the loader of {jar} look in its own jars first"))
             ),
         ),
         Some((_, jar)) => (format!("; {jar} has it"), format!("Remove {won}, which hides {jar}.")),
@@ -83,7 +101,7 @@ fn explain(jvm: &Jvm, error: &LinkageError, background: Option<&Background>, now
     });
     Finding {
         // Libraries try a newer method, and fall back if it is not there.
-        severity: if others.is_empty() && linkage::is_probing(error) && is_jdks {
+        severity: if others.is_empty() && linkage::is_probing(jvm, error) && is_jdks {
             Severity::Info
         } else {
             Severity::Error

@@ -5,6 +5,7 @@ use std::path::Path;
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Library, Loader, Role};
 
+use super::advice;
 use super::evidence::{self, item};
 use super::native_conflict;
 use crate::model::Jvm;
@@ -25,7 +26,7 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
         .filter_map(|library| {
             let deployment = jvm.facts.ancestry(library.loader).find(|loader| loader.role == Role::Deployment)?;
             let severity = if jvm.facts.health.heal.is_some() { Severity::Info } else { Severity::Warning };
-            Some(Finding { severity, ..explain(library, jvm.owner(library)?, deployment, now) })
+            Some(Finding { severity, ..explain(jvm, library, jvm.owner(library)?, deployment, now) })
         })
         .collect()
 }
@@ -37,14 +38,14 @@ pub fn is_fresh_copy(jvm: &Jvm, library: &Library) -> bool {
     library.unpacked && names::without_random_parts(own_part) != own_part
 }
 
-fn explain(library: &Library, owner: &Loader, deployment: &Loader, now: Millis) -> Finding {
+fn explain(jvm: &Jvm, library: &Library, owner: &Loader, deployment: &Loader, now: Millis) -> Finding {
     let (name, file) = (names::loader(deployment), names::file_name(&library.path));
     Finding {
         summary: format!("{name} owns {file}, so its next deployment can fail to load it"),
         fix: format!(
             "The JVM gives a library to one loader at a time, and releases it only after it has collected that loader. \
              To make reloads safe, {}.",
-            evidence::share_library(deployment, &library.path, Some(library))
+            advice::share_library(jvm, deployment, &library.path, Some(library))
         ),
         fingerprint: format!("{} {}", names::library_label(&library.path), names::loader_identity(deployment)),
         count: 1,

@@ -4,6 +4,7 @@ use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Library, Loader, LoaderState, Party, Refusal, Role};
 use loaderwatch_protocol::natives::{Heal, HealMode};
 
+use super::advice;
 use super::evidence::{self, item};
 use super::lifetime::{current, still_matters};
 use super::verdict::{self, Judged};
@@ -25,11 +26,12 @@ fn relation(owner: &Party, owner_now: &Loader, requester: &Party) -> Relation {
     // A loader that is dropped without being closed shows that it was done only by being collected.
     let was_dropped =
         owner_now.collected_at.is_some() && owner_now.stopped_at.is_none() && then.lineage() == new.lineage();
+    let is_same_application = then.app == new.app && (then.role != Role::Module || then.lineage() == new.lineage());
     if requester.ancestors.contains(&then.id) {
         Relation::Ancestor
     } else if owner.ancestors.contains(&new.id) {
         Relation::Descendant
-    } else if then.app == new.app && (then.state() != LoaderState::Running || was_dropped) {
+    } else if is_same_application && (then.state() != LoaderState::Running || was_dropped) {
         Relation::Predecessor
     } else {
         Relation::Sibling
@@ -81,7 +83,7 @@ pub fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
 
     let cause = conflict.map_or("another loader owns it".into(), Conflict::cause);
     let unknown_owner = || {
-        let cure = evidence::share_library(&requester, &refusal.path, None);
+        let cure = advice::share_library(jvm, &requester, &refusal.path, None);
         format!(
             "The owner is not on record: the load was not a JNI load, or it has ended since. To share the library, {cure}."
         )
@@ -91,7 +93,8 @@ pub fn explain(jvm: &Jvm, refusal: &Refusal, now: Millis) -> Finding {
     Finding {
         severity: Severity::Error,
         summary: format!("{} cannot load {}: {cause}", names::loader(&requester), names::file_name(&refusal.path)),
-        fix: conflict.map_or_else(unknown_owner, |conflict| conflict.fix() + conflict.heal_hint(jvm.facts.health.heal)),
+        fix: conflict
+            .map_or_else(unknown_owner, |conflict| conflict.fix(jvm) + conflict.heal_hint(jvm.facts.health.heal)),
         fingerprint: format!(
             "{} {} {}",
             names::library_label(&refusal.path),
@@ -159,8 +162,11 @@ impl Conflict<'_> {
             Relation::Sibling if self.owner_then.state() != LoaderState::Running => {
                 format!("{owner} has stopped, but still owns it")
             }
-            Relation::Sibling if is_deployment && self.owner.app == self.requester().app => {
+            Relation::Sibling if self.owner.is_managed() && self.owner.lineage() == self.requester().lineage() => {
                 format!("{owner}, another version of it, owns it")
+            }
+            Relation::Sibling if is_deployment && self.owner.app == self.requester().app => {
+                format!("{owner}, another part of the application, owns it")
             }
             Relation::Sibling if is_deployment => format!("another application, {owner}, owns it"),
             Relation::Sibling => format!("another loader, {}, owns it", names::loader_with_generation(&self.owner)),
@@ -185,10 +191,10 @@ impl Conflict<'_> {
         }
     }
 
-    fn fix(&self) -> String {
+    fn fix(&self, jvm: &Jvm) -> String {
         let (requester, jar) = (self.requester(), evidence::jar_of(Some(self.library)));
         let on_server = if requester.server.is_some() { requester } else { &self.owner };
-        let share = evidence::share_library(on_server, &self.refusal.path, Some(self.library));
+        let share = advice::share_library(jvm, on_server, &self.refusal.path, Some(self.library));
         let again = if requester.app.is_some() { "reload the application" } else { "load it again from a new loader" };
         let (owner_at, requester_at) =
             (evidence::place_of(self.library.call.as_ref()), evidence::place_of(Some(&self.refusal.call)));
@@ -220,7 +226,7 @@ impl Conflict<'_> {
             _ if self.owner.state() != LoaderState::Running => {
                 format!("{} To make reloads safe for good, {share}.", self.release(again))
             }
-            _ if self.owner.role == Role::Deployment => format!(
+            _ if self.owner.is_managed() => format!(
                 "A library can have only one owner, so no collection or redeploy will help while {} runs. For both to use it, {share}.",
                 names::loader(&self.owner)
             ),

@@ -3,6 +3,7 @@
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::natives::{Heal, HealMode};
 
+use super::advice;
 use super::evidence::{self, item};
 use super::lifetime::current;
 use super::{holders, verdict};
@@ -37,7 +38,7 @@ fn explain(jvm: &Jvm, heal: &Heal, by: HealMode, now: Millis) -> Finding {
     Finding {
         severity: Severity::Info,
         summary: format!("{} got {} {how}", names::loader(&requester), names::file_name(&heal.path)),
-        fix: format!("{price} To do without healing, {}.", evidence::share_library(&requester, &heal.path, library)),
+        fix: format!("{price} To do without healing, {}.", advice::share_library(jvm, &requester, &heal.path, library)),
         fingerprint: format!(
             "{} {} {}",
             names::library_label(&heal.path),

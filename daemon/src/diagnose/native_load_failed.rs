@@ -3,7 +3,6 @@
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::Library;
 use loaderwatch_protocol::natives::{Failure, Folder, Unbound, is_same_library};
-use loaderwatch_protocol::servers::TABLE;
 
 use super::evidence::{self, item};
 use super::{lifetime, load_cause, native_wrong_loader};
@@ -27,7 +26,7 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
     // A fallback that worked is no event worth a line, even in the report of a JVM that has ended.
     let failures = failures.filter(|failure| failure.overcome_at.is_none() || consequence(jvm, failure).is_some());
     let unexplained = native_wrong_loader::unexplained(jvm)
-        .filter(|unbound| !jvm.facts.failures.values().any(|failure| follows(unbound, failure)));
+        .filter(|unbound| !jvm.facts.failures.values().any(|failure| follows(jvm, unbound, failure)));
     failures
         .map(|failure| explain(jvm, failure, now))
         .chain(unexplained.map(|unbound| never_loaded(jvm, unbound, now)))
@@ -54,10 +53,10 @@ fn is_overshadowed(jvm: &Jvm, failure: &Failure) -> bool {
         })
 }
 
-fn follows(unbound: &Unbound, failure: &Failure) -> bool {
+fn follows(jvm: &Jvm, unbound: &Unbound, failure: &Failure) -> bool {
     let caller = failure.call.stack.first().map(|frame| names::package(&frame.class));
     let is_related = caller == Some(names::package(&unbound.class));
-    let is_only_suspect = failure.overcome_at.is_none() && !is_optional(failure);
+    let is_only_suspect = failure.overcome_at.is_none() && !is_optional(jvm, failure);
     unbound.requester.loader.id == failure.requester.loader.id
         && unbound.last_at >= failure.last_at
         && (is_related || is_only_suspect)
@@ -70,18 +69,19 @@ fn consequence<'j>(jvm: &'j Jvm, failure: &Failure) -> Option<&'j Unbound> {
     };
     native_wrong_loader::unexplained(jvm)
         .filter(|_| !jvm.facts.libraries.values().any(is_had))
-        .find(|unbound| follows(unbound, failure))
+        .find(|unbound| follows(jvm, unbound, failure))
 }
 
-fn is_optional(failure: &Failure) -> bool {
+fn is_optional(jvm: &Jvm, failure: &Failure) -> bool {
     let name = loaderwatch_protocol::natives::stem(&failure.wanted);
-    failure.file.is_none() && TABLE.optional_libraries.iter().any(|optional| name.contains(optional))
+    failure.file.is_none()
+        && jvm.lore().flat_map(|lore| &lore.optional_libraries).any(|optional| name.contains(optional))
 }
 
 fn explain(jvm: &Jvm, failure: &Failure, now: Millis) -> Finding {
     let requester = lifetime::current(jvm, &failure.requester.loader, failure.last_at);
     let (cause, consequence) = (load_cause::of(jvm, failure), consequence(jvm, failure));
-    let is_harmless = is_optional(failure) && consequence.is_none();
+    let is_harmless = is_optional(jvm, failure) && consequence.is_none();
     let mut evidence = vec![item("library", [failure.wanted.clone()])];
     evidence.extend(cause.evidence);
     evidence.extend(folders(failure));

@@ -63,6 +63,7 @@ impl Sample {
             role: Role::Deployment,
             server: Some("tomcat".into()),
             name: Some(name.into()),
+            version: name.find("##").map(|at| name[at..].into()),
             app: name.split("##").next().map(Into::into),
             ..Loader::default()
         })

@@ -21,7 +21,7 @@ pub fn all(jvm: &Jvm) -> impl Iterator<Item = Judged<'_>> {
 /// `None` for a loader that has not been examined, or is gone.
 pub fn judge(jvm: &Jvm, id: LoaderId) -> Option<Judged<'_>> {
     let (suspect, loader) = (jvm.facts.suspects.get(&id)?, jvm.facts.loaders.get(&id)?);
-    let stopped_at = loader.stopped_at.filter(|_| loader.collected_at.is_none())?;
+    let stopped_at = loader.ended_at().filter(|_| loader.collected_at.is_none())?;
     let (soft, strong): (Vec<_>, Vec<_>) = suspect.holders.iter().partition(|holder| holder.is_soft);
     let (verdict, holders) = match () {
         () if suspect.lasting_holders(stopped_at).next().is_some() => (Verdict::Leaked, strong),
@@ -32,12 +32,18 @@ pub fn judge(jvm: &Jvm, id: LoaderId) -> Option<Judged<'_>> {
         () if suspect.no_canary.is_some() => (Verdict::Undetermined, soft),
         () => (Verdict::AwaitingCollection, soft),
     };
+    // It may be in use on purpose, so only a hold is worth a word, and that is no proof of a leak.
+    let verdict = match verdict {
+        _ if loader.stopped_at.is_some() => verdict,
+        Verdict::Leaked => Verdict::PilingUp,
+        _ => return None,
+    };
     Some(Judged { loader, suspect, verdict, holders })
 }
 
 impl Judged<'_> {
     pub fn reprieve(&self, holder: &Holder) -> Option<Reprieve> {
-        self.suspect.reprieve(holder, self.loader.stopped_at?).filter(|_| !holder.is_soft)
+        self.suspect.reprieve(holder, self.loader.ended_at()?).filter(|_| !holder.is_soft)
     }
 
     /// Why nothing more is known.

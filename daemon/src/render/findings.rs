@@ -68,7 +68,7 @@ pub fn summary(page: &mut Page, report: &Report) {
 }
 
 fn is_fully_watched(jvm: &JvmReport) -> bool {
-    !jvm.is_impaired() && jvm.agent.parts.values().all(|part| *part == PartState::On)
+    !jvm.is_impaired() && jvm.agent.mismatches.is_empty() && jvm.agent.parts.values().all(|part| *part == PartState::On)
 }
 
 pub(super) fn tally(jvm: &JvmReport) -> String {
@@ -90,6 +90,7 @@ pub(super) fn blind_spots(page: &mut Page, jvm: &JvmReport) {
             PartState::On => continue,
             PartState::Off => format!("turned off with off={part}"),
             PartState::Failed(cause) => format!("turned itself off: {cause}"),
+            PartState::Unsupported(why) => why.clone(),
         };
         let lost = match part.as_str() {
             "classes" => "classes and loaders",
@@ -100,6 +101,9 @@ pub(super) fn blind_spots(page: &mut Page, jvm: &JvmReport) {
             other => other,
         };
         page.text(YELLOW, "  not watched").line(PLAIN, &format!("  {lost} ({why})"));
+    }
+    for mismatch in &jvm.agent.mismatches {
+        page.text(YELLOW, "  not watched").line(PLAIN, &format!("  {mismatch}"));
     }
     if let Some(cause) = &jvm.agent.stale {
         page.text(YELLOW, "  out of date").line(PLAIN, &format!("  {cause}"));

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use loaderwatch_protocol::facts::{LoaderId, LoaderState, Role};
+use loaderwatch_protocol::servers;
 
 use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::names;
-use crate::report::{JvmReport, LibraryState, LoaderReport, Report, Verdict, word};
+use crate::report::{FEW_MODULES, JvmReport, LibraryState, LoaderReport, Report, Verdict, word};
 
 /// Deeper loaders are indented no further, so that a long chain does not take quadratic room.
 const DEEPEST_INDENT: usize = 120;
@@ -18,19 +19,31 @@ pub fn tree(report: &Report, all: bool) -> Page {
 }
 
 fn draw(page: &mut Page, jvm: &JvmReport, all: bool) {
-    let known: HashSet<LoaderId> = jvm.loaders.iter().map(|loader| loader.id).collect();
+    let known: HashMap<LoaderId, &LoaderReport> = jvm.loaders.iter().map(|loader| (loader.id, loader)).collect();
     let mut children: HashMap<Option<LoaderId>, Vec<&LoaderReport>> = HashMap::new();
     for loader in &jvm.loaders {
-        children.entry(loader.parent.filter(|parent| known.contains(parent))).or_default().push(loader);
+        children.entry(loader.parent.filter(|parent| known.contains_key(parent))).or_default().push(loader);
     }
     let mut libraries: HashMap<LoaderId, Vec<&str>> = HashMap::new();
     for library in jvm.libraries.iter().filter(|library| library.state == LibraryState::Loaded && (all || !library.jdk))
     {
         libraries.entry(library.loader).or_default().push(names::file_name(&library.path));
     }
+    let has_many_modules = jvm.loaders.iter().filter(|loader| loader.role == Role::Module).count() > FEW_MODULES;
+    let deployments = jvm.loaders.iter().filter(|loader| loader.role == Role::Deployment);
+    let asked: HashSet<LoaderId> = deployments.flat_map(|loader| loader.delegates.iter().copied()).collect();
     let is_shown = |loader: &&LoaderReport| {
-        let is_idle_helper = loader.role == Role::Helper && !children.contains_key(&Some(loader.id));
-        all || libraries.contains_key(&loader.id) || !(is_idle_helper || loader.state == LoaderState::Collected)
+        let is_dull = match loader.role {
+            Role::Helper => true,
+            Role::Module if has_many_modules && loader.state == LoaderState::Running && loader.generation == 1 => {
+                !asked.contains(&loader.id) || is_stock(loader)
+            }
+            _ => false,
+        };
+        let has_live_child =
+            || children.get(&Some(loader.id)).into_iter().flatten().any(|child| child.state != LoaderState::Collected);
+        all || libraries.contains_key(&loader.id)
+            || (loader.state != LoaderState::Collected && (!is_dull || has_live_child()))
     };
 
     // Each entry is a loader, what leads its own line, and what leads its children's.
@@ -40,12 +53,38 @@ fn draw(page: &mut Page, jvm: &JvmReport, all: bool) {
         let (shown, folded): (Vec<_>, Vec<_>) =
             children.get(&Some(loader.id)).into_iter().flatten().copied().partition(is_shown);
         line(page.text(DIM, &lead), loader, libraries.get(&loader.id), &folded);
+        if !loader.delegates.is_empty() && loader.state == LoaderState::Running {
+            let asks = asks(loader, loader.delegates.iter().filter_map(|id| known.get(id).copied()), &is_shown);
+            page.line(DIM, &format!("{indent}{}asks {asks}", if shown.is_empty() { "   " } else { "│  " }));
+        }
         for (index, child) in shown.iter().rev().enumerate() {
             let (branch, trunk) = if index == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
             let trunk = if indent.len() < DEEPEST_INDENT { trunk } else { "" };
             pending.push((child, format!("{indent}{branch}"), format!("{indent}{trunk}")));
         }
     }
+}
+
+/// Whether a module comes with its server, as those without files do.
+fn is_stock(module: &LoaderReport) -> bool {
+    let server = servers::servers().find(|server| module.server.as_ref() == Some(&server.id));
+    let is_within = |folder: &String| module.class_path.iter().all(|entry| entry.contains(folder));
+    server.and_then(|server| server.stock_folder.as_ref()).is_some_and(is_within)
+}
+
+/// The delegates in order, with each run of folded ones as a count.
+fn asks<'r>(
+    loader: &LoaderReport,
+    delegates: impl Iterator<Item = &'r LoaderReport>,
+    is_shown: &dyn Fn(&&'r LoaderReport) -> bool,
+) -> String {
+    let delegates: Vec<_> = delegates.collect();
+    let run = |run: &[&'r LoaderReport]| match run[0] {
+        only if only.id == loader.id => "itself".into(),
+        only if is_shown(&only) => only.name.clone().unwrap_or(only.description.clone()),
+        _ => names::count(run.len(), "module"),
+    };
+    delegates.chunk_by(|one, next| !is_shown(one) && !is_shown(next)).map(run).collect::<Vec<_>>().join(", ")
 }
 
 fn line(page: &mut Page, loader: &LoaderReport, libraries: Option<&Vec<&str>>, folded: &[&LoaderReport]) {
@@ -67,7 +106,11 @@ fn line(page: &mut Page, loader: &LoaderReport, libraries: Option<&Vec<&str>>, f
         page.text(GREEN, &format!("  owns {}", libraries.join(", ")));
     }
     let collected = folded.iter().filter(|loader| loader.state == LoaderState::Collected).count();
-    for (count, noun) in [(folded.len() - collected, "helper"), (collected, "collected loader")] {
+    let modules =
+        folded.iter().filter(|loader| loader.role == Role::Module && loader.state != LoaderState::Collected).count();
+    for (count, noun) in
+        [(modules, "module"), (folded.len() - modules - collected, "helper"), (collected, "collected loader")]
+    {
         if count > 0 {
             page.text(DIM, &format!("  +{}", names::count(count, noun)));
         }

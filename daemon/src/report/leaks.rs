@@ -15,11 +15,19 @@ pub enum Verdict {
     SoftlyHeld,
     AwaitingCollection,
     Undetermined,
+    /// Of a loader that does not tell of its stop: it is held, and so are many later generations.
+    PilingUp,
 }
 
 impl Verdict {
-    pub const ALL: [Verdict; 5] =
-        [Verdict::Leaked, Verdict::HeldForNow, Verdict::SoftlyHeld, Verdict::AwaitingCollection, Verdict::Undetermined];
+    pub const ALL: [Verdict; 6] = [
+        Verdict::Leaked,
+        Verdict::HeldForNow,
+        Verdict::SoftlyHeld,
+        Verdict::AwaitingCollection,
+        Verdict::Undetermined,
+        Verdict::PilingUp,
+    ];
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

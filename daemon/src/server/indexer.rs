@@ -116,7 +116,7 @@ impl Remote<'_> {
     }
 
     pub fn which(&self, class: &str) -> Result<Whereabouts> {
-        match self.with_index(Care::Quick, |index, facts, java| which::find(index, self, facts, java, class))? {
+        match self.with_index(Care::Wide, |index, facts, java| which::find(index, self, facts, java, class))? {
             Some(found) => Ok(found),
             None => bail!("it has ended, or runs with off=classpath"),
         }

@@ -23,12 +23,22 @@ impl Tomcat {
             11..21 => 10,
             _ => 11,
         };
+        Tomcat::of_version(version, jdk, applications)
+    }
+
+    pub fn of_version(version: u32, jdk: Jdk, applications: &[&str]) -> Tomcat {
         let folder = scratch();
         let base = folder.path().join("tomcat");
         let mut script = Command::new(root().join("scripts/tomcat-base"));
         let made = outcome(script.arg(version.to_string()).arg(&base).args(applications));
         assert_eq!(made.status, 0, "{made:?}");
         Tomcat { process: None, base, port: 0, jdk, version, _folder: folder }
+    }
+
+    /// Copies a file or folder to a place below the base.
+    pub fn add(&self, from: &str, to: &str) {
+        std::fs::create_dir_all(self.base.join(to).parent().unwrap()).unwrap();
+        assert_eq!(outcome(Command::new("cp").args(["-r", from]).arg(self.base.join(to))).status, 0);
     }
 
     pub fn edit_server_xml(&self, from: &str, to: &str) {
