@@ -41,7 +41,12 @@ pub fn parse(thrown: &str, message: &str) -> Option<Subject> {
         })
     };
     match thrown.rsplit('.').next()? {
-        "ClassNotFoundException" => Some(about(Fault::NotFound, class_name(message.split(" from [Module").next()?)?)),
+        "ClassNotFoundException" => {
+            // Module systems add who has looked.
+            let marks = [" from [Module", " not found by ", " cannot be found by "];
+            let name = marks.iter().find_map(|mark| message.split_once(mark)).map_or(message, |(name, _)| name);
+            Some(about(Fault::NotFound, class_name(name)?))
+        }
         "NoClassDefFoundError" => match word_after(message, &["Could not initialize class "]) {
             Some(class) => Some(about(Fault::StillUninitialised, class)),
             None => Some(about(

@@ -30,6 +30,8 @@ pub struct Cause {
     pub id: String,
     roots: Vec<RootKind>,
     fields: Vec<String>,
+    named: Option<String>,
+    ends_at: Option<String>,
     cut_nearest: bool,
     is_static: bool,
     is_last: bool,
@@ -68,6 +70,9 @@ impl Cause {
         {
             return None;
         }
+        let mut names = hops.iter().filter_map(|hop| hop.name.as_ref()).chain(&root.thread);
+        self.named.as_ref().is_none_or(|wanted| names.any(|name| name == wanted)).then_some(())?;
+        self.ends_at.as_ref().is_none_or(|class| hops.last().is_some_and(|hop| hop.class == *class)).then_some(())?;
         // What lies behind a soft reference is the cache's content, and the cache is what to name.
         let hops = &hops[..hops.iter().position(Hop::is_soft).unwrap_or(hops.len())];
         let nearest = hops.iter().rposition(|hop| !is_plumbing(hop));

@@ -43,7 +43,9 @@ impl<'a> Jvm<'a> {
         if let Some(map) = self.any_field(collection, &["HashSet#map"]) {
             return self.entries(map.get(), &mut |entry| visit_part(entry.get(), &["key"]));
         }
-        for name in ["Collections$SingletonList#element", "ImmutableCollections$List12#e0"] {
+        for name in
+            ["Collections$SingletonList#element", "Collections$SingletonMap#v", "ImmutableCollections$List12#e0"]
+        {
             visit_part(collection, &[name])?;
         }
         self.chain(self.any_field(collection, &["LinkedList#first"]), "next")

@@ -54,13 +54,17 @@ impl Observer<'_> {
         routes.into_iter().collect()
     }
 
-    fn read_delegates(&self, loader: Ref, kind: &LoaderKind) -> Vec<Delegate> {
+    fn read_delegates(&self, id: LoaderId, loader: Ref, kind: &LoaderKind) -> Vec<Delegate> {
         let Some(path) = &kind.delegates else {
             let mut ids: Vec<_> = self.routes(loader, kind).into_iter().flat_map(|(ids, _)| ids).collect();
             ids.sort_unstable();
             ids.dedup();
             return ids.into_iter().map(Delegate::Loader).collect();
         };
+        // A name leads only to a loader that we know, and the routes lead to all that matter.
+        if !self.loaders.has_delegates(id) {
+            self.routes(loader, kind);
+        }
         let mut delegates = Vec::new();
         let _ = self.jvm.walk(loader, path, &mut |value| {
             let name = if let Value::Object(object) = &value { self.jvm.string(object.get()) } else { None };
@@ -87,7 +91,7 @@ impl Observer<'_> {
                     listed.push(kind);
                     self.ids_at(loader.get(), peers);
                 }
-                let delegates = self.read_delegates(loader.get(), kind);
+                let delegates = self.read_delegates(id, loader.get(), kind);
                 self.loaders.set_delegates(id, delegates);
             }
             self.drain();
@@ -99,7 +103,7 @@ impl Observer<'_> {
     pub(super) fn link_loader(&mut self, id: LoaderId) -> Option<()> {
         let id = self.loaders.canonical(id);
         let kind = self.loaders.unread_links(id)?;
-        let delegates = self.read_delegates(self.loaders.upgrade(self.jvm, id)?.get(), kind);
+        let delegates = self.read_delegates(id, self.loaders.upgrade(self.jvm, id)?.get(), kind);
         self.loaders.set_delegates(id, delegates);
         self.publish_delegates(Some(id));
         Some(())

@@ -140,6 +140,10 @@ impl Loaders {
         self.links.get(&id).filter(|links| !links.is_read).map(|links| links.kind)
     }
 
+    pub fn has_delegates(&self, id: LoaderId) -> bool {
+        self.links.get(&id).is_some_and(|links| !links.delegates.is_empty())
+    }
+
     pub fn set_delegates(&mut self, id: LoaderId, delegates: Vec<Delegate>) {
         self.links.entry(id).and_modify(|links| (links.delegates, links.is_read) = (delegates, true));
     }

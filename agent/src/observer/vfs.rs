@@ -9,6 +9,7 @@ use crate::capture::classes::ClassKey;
 use crate::jvm::{Local, Ref};
 
 const CLASS: &str = "org.jboss.vfs.VFS";
+const VIRTUAL_ROOT: &str = "/content/";
 const DEEPEST_FOLDER: usize = 100;
 
 pub struct Mount {
@@ -52,13 +53,13 @@ impl Observer<'_> {
     }
 }
 
-/// What no mount covers is on the real file system.
+/// What no mount covers is on the real file system, or is being undeployed.
 pub fn locate(mounts: &[Mount], url: &str) -> Option<Location> {
     let path = url.strip_prefix("vfs:")?.trim_end_matches('/');
     let covers =
         |mount: &&Mount| path.strip_prefix(&mount.point).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     let Some(mount) = mounts.iter().filter(covers).max_by_key(|mount| mount.point.len()) else {
-        return Some(Location { file: path.into(), inner: None });
+        return (!path.starts_with(VIRTUAL_ROOT)).then(|| Location { file: path.into(), inner: None });
     };
     let rest = &path[mount.point.len()..];
     Some(match mount.is_archive {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::class_path::{Fault, LinkageError};
-use loaderwatch_protocol::facts::{Loader, LoaderId};
+use loaderwatch_protocol::facts::{Loader, LoaderId, Role};
 use loaderwatch_protocol::servers::Fix;
 
 use super::evidence::{self, item};
@@ -32,7 +32,7 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
                 if is_visible(background)
                     || linkage::is_probing(jvm, lookup) && !is_context_loaders_fault(lookup, background) => {}
             Some(_) => findings.push(explain(jvm, lookup, background, now)),
-            None if is_jdks_own(jvm, lookup) || jvm.facts.probes.get(&lookup.id) != Some(lookup) => {}
+            None if is_platforms_own(jvm, lookup) || jvm.facts.probes.get(&lookup.id) != Some(lookup) => {}
             None => absent.entry(names::loader_identity(&lookup.requester.loader)).or_default().push(lookup),
         }
     }
@@ -40,8 +40,10 @@ pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
     findings
 }
 
-fn is_jdks_own(jvm: &Jvm, lookup: &LinkageError) -> bool {
-    lookup.call.source.as_ref().is_none_or(|source| source.starts_with("jrt:")) && linkage::is_probing(jvm, lookup)
+/// A probe by the JDK or by one of the server's modules.
+fn is_platforms_own(jvm: &Jvm, lookup: &LinkageError) -> bool {
+    let is_jdks = lookup.call.source.as_ref().is_none_or(|source| source.starts_with("jrt:"));
+    lookup.requester.loader.role == Role::Module || (is_jdks && linkage::is_probing(jvm, lookup))
 }
 
 fn is_visible(background: &Background) -> bool {

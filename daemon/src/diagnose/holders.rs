@@ -120,13 +120,10 @@ pub fn evidence(holder: &HolderReport) -> Evidence {
 
 /// The fixes of all holders, numbered if there are several.
 pub fn fixes(holders: &[HolderReport]) -> String {
-    match holders {
-        [only] => only.fix.clone(),
-        _ => holders
-            .iter()
-            .zip(1..)
-            .map(|(holder, number)| format!("({number}) {}", holder.fix))
-            .collect::<Vec<_>>()
-            .join(" "),
+    let mut fixes: Vec<&str> = holders.iter().map(|holder| holder.fix.as_str()).collect();
+    fixes.dedup();
+    match fixes[..] {
+        [only] => only.into(),
+        _ => fixes.iter().zip(1..).map(|(fix, number)| format!("({number}) {fix}")).collect::<Vec<_>>().join(" "),
     }
 }

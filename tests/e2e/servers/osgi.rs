@@ -31,6 +31,9 @@ fn a_bundle_gets_a_class_from_the_exporter_that_it_is_wired_to() {
         assert_has(daemon.cli(&["which", "text.Text"]).stdout, &["order: bundle text 2.0.0"]);
         assert_no_alarm(&daemon.check(server.pid()));
 
+        server.uninstall("text");
+        assert_no_alarm(&daemon.check(server.pid()));
+
         assert_has(server.call("find", "javax.sql.DataSource"), &["ClassNotFoundException"]);
         assert_has(daemon.cli(&["check"]).stdout, &["add javax.sql to Import-Package"]);
     }
