@@ -25,6 +25,17 @@ pub enum Ask {
         follow: bool,
         classes: bool,
     },
+    /// The way into the web page. With `reset`, the user's earlier token stops working.
+    Pass {
+        reset: bool,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pass {
+    /// Where the daemon serves HTTP, such as `http://127.0.0.1:10719`.
+    pub origin: String,
+    pub token: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,6 +43,7 @@ pub enum Reply {
     Report(Report),
     Which(Whereabouts),
     Events(Vec<Event>),
+    Pass(Pass),
     /// Shows each side that the other is still there.
     Heartbeat,
     /// What a search has found so far.

@@ -100,6 +100,19 @@ pub enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// Print the web page with the report in it, as one file that needs no daemon
+        #[arg(long, conflicts_with = "json")]
+        html: bool,
+    },
+    /// Print the link to the daemon's web page
+    ///
+    /// The link holds a token, which shows the JVMs that you may see to whoever has it, until the daemon ends.
+    Ui {
+        #[command(flatten)]
+        connection: Connection,
+        /// Make a new token, and end your earlier one
+        #[arg(long)]
+        reset: bool,
     },
     /// Print the path of the agent, for -agentpath, and put it there if need be
     AgentPath,
@@ -152,9 +165,12 @@ pub struct Serve {
     /// Accept the findings in this file: one fingerprint to a line, each with a comment if you like
     #[arg(long, value_name = "FILE")]
     pub ignore: Option<PathBuf>,
-    /// Where to serve /metrics and /healthz
+    /// Where to serve /metrics, /healthz and the web page
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:10719")]
     pub listen: String,
+    /// A host name by which browsers may reach the web page, besides localhost and IP addresses. Can be repeated
+    #[arg(long, value_name = "NAME", value_parser = crate::web::host_name)]
+    pub allow_host: Vec<String>,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod run;
 mod serve;
 mod show;
+mod ui;
 
 use anyhow::{Result, bail};
 
@@ -27,7 +28,8 @@ pub fn execute(command: Command) -> Result<u8> {
         Command::Tree { target, all } => drop(print(target, Ask::Report, |report| render::tree(report, all))?),
         Command::Libs { target, all } => drop(print(target, Ask::Report, |report| render::libraries(report, all))?),
         Command::Events { target, follow, classes } => events(target, Ask::Events { follow, classes })?,
-        Command::Show { file, json } => show::show(&file, json)?,
+        Command::Show { file, json, html } => show::show(&file, json, html)?,
+        Command::Ui { connection, reset } => ui::ui(&connection, reset)?,
         Command::AgentPath => {
             render::print_bytes(&[embedded::install()?.as_os_str().as_encoded_bytes(), b"\n"].concat())?
         }

@@ -20,6 +20,7 @@ mod render;
 mod report;
 mod server;
 mod timeline;
+mod web;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

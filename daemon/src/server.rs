@@ -1,7 +1,7 @@
 //! The daemon: one thread for each connection, around one locked [`Hub`].
 
 mod agents;
-mod clients;
+pub mod clients;
 pub mod http;
 mod hub;
 mod indexer;
@@ -20,6 +20,7 @@ use loaderwatch_protocol::socket::{self, Stream};
 use self::hub::Hub;
 use crate::ignored::Ignored;
 use crate::render;
+use crate::web::Passes;
 
 const MOST_CONNECTIONS: usize = 1000;
 /// For a peer to say who it is, and to take what we send.
@@ -37,11 +38,18 @@ pub struct Daemon {
     changed: Condvar,
     started: Instant,
     mode: Mode,
+    pub passes: Passes,
 }
 
 impl Daemon {
     pub fn start(listener: Listener, mode: Mode, ignored: Ignored) -> Arc<Daemon> {
-        let daemon = Arc::new(Daemon { hub: Mutex::default(), changed: Condvar::new(), started: Instant::now(), mode });
+        let daemon = Arc::new(Daemon {
+            hub: Mutex::default(),
+            changed: Condvar::new(),
+            started: Instant::now(),
+            mode,
+            passes: Passes::default(),
+        });
         daemon.hub().model.ignored = Arc::new(ignored);
         let accepting = daemon.clone();
         std::thread::spawn(move || accepting.accept(&listener));

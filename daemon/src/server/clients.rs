@@ -1,4 +1,4 @@
-//! One command's connection.
+//! Answers one query, from a command on the socket or from the HTTP API.
 
 use std::collections::HashMap;
 use std::io;
@@ -33,47 +33,31 @@ const DEEP_LIMIT: Duration = Duration::from_secs(600);
 const READER_LIMIT: Duration = Duration::from_secs(3600);
 const EVENTS_PER_REPLY: usize = 1000;
 
-struct Client<'a> {
-    daemon: &'a Daemon,
-    stream: &'a Stream,
-    user: User,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Freshness {
+    /// The agents first send what they have not sent yet.
+    CaughtUp,
+    /// What the daemon has. It costs the JVMs nothing, and a frozen one holds nobody up.
+    AsKnown,
 }
 
-pub fn serve(daemon: &Daemon, stream: &Stream, mut reader: Reader<&Stream>, peer: &Peer) -> io::Result<()> {
+/// Who asks, and where the replies go. An error from `replies` means that the client has gone.
+pub struct Client<'a> {
+    pub daemon: &'a Daemon,
+    pub user: User,
+    pub replies: &'a dyn Fn(Reply) -> io::Result<()>,
+}
+
+pub(super) fn serve(daemon: &Daemon, stream: &Stream, mut reader: Reader<&Stream>, peer: &Peer) -> io::Result<()> {
     socket::limit_sends(stream, READER_LIMIT)?;
-    let client = Client { daemon, stream, user: peer.user };
+    let client = Client { daemon, user: peer.user, replies: &|reply| frame::send(stream, &reply) };
     let Some(query) = reader.receive_any::<Query>()? else {
-        return client.send(&Reply::Failed("the daemon is too old for this command. Restart it".into()));
+        return client.send(Reply::Failed("the daemon is too old for this command. Restart it".into()));
     };
-    let jvms = match client.select(query.jvm.as_deref()) {
-        Ok(jvms) => jvms,
-        Err(cause) => return client.send(&Reply::Failed(cause)),
-    };
-    let request = match query.ask {
-        Ask::Check { deep: true } => Request::ExamineDeeply,
-        Ask::Check { deep: false } => Request::Examine,
-        Ask::Report | Ask::Which(_) | Ask::Events { .. } => Request::CatchUp,
-    };
-    let mut stale = client.ask_all(&jvms, request, |key, answer| client.show_progress(key, answer))?;
-    if let Ask::Check { .. } = query.ask {
-        client.await_fallbacks(&jvms)?;
-        for key in jvms.iter().filter(|key| !stale.contains_key(key)).collect::<Vec<_>>() {
-            let failure = client.with_heartbeat(|| Remote { daemon, key: *key }.survey(Care::Thorough))?.err();
-            let is_running = daemon.hub().links.contains_key(key);
-            stale.extend(
-                failure.filter(|_| is_running).map(|cause| (*key, format!("its class paths were not read: {cause}"))),
-            );
-        }
+    match client.select(query.jvm.as_deref()) {
+        Ok(jvms) => client.answer(query, &jvms, Freshness::CaughtUp),
+        Err(cause) => client.send(Reply::Failed(cause)),
     }
-    match query.ask {
-        Ask::Report | Ask::Check { .. } => client.report(&jvms, stale)?,
-        Ask::Which(class) => client.which(&jvms, &class)?,
-        Ask::Events { follow: false, classes } => client.events(&jvms, classes)?,
-        Ask::Events { follow: true, classes } => {
-            return client.follow(&jvms, Interest { user: peer.user, jvm: query.jvm, classes });
-        }
-    }
-    client.send(&Reply::End)
 }
 
 fn history(hub: &Hub, jvms: &[JvmKey]) -> Vec<Event> {
@@ -84,12 +68,49 @@ fn history(hub: &Hub, jvms: &[JvmKey]) -> Vec<Event> {
 }
 
 impl Client<'_> {
-    fn send(&self, reply: &Reply) -> io::Result<()> {
-        frame::send(self.stream, reply)
+    /// `jvms` come from [`Client::select`].
+    pub fn answer(&self, query: Query, jvms: &[JvmKey], freshness: Freshness) -> io::Result<()> {
+        let stale = match query.ask {
+            Ask::Check { deep } => self.examine(jvms, deep)?,
+            Ask::Pass { .. } => HashMap::new(),
+            _ if freshness == Freshness::AsKnown => HashMap::new(),
+            _ => self.ask_all(jvms, Request::CatchUp, |key, answer| self.show_progress(key, answer))?,
+        };
+        match query.ask {
+            Ask::Report | Ask::Check { .. } => self.report(jvms, stale)?,
+            Ask::Which(class) => self.which(jvms, &class)?,
+            Ask::Events { follow: false, classes } => self.events(jvms, classes)?,
+            Ask::Events { follow: true, classes } => {
+                return self.follow(jvms, Interest { user: self.user, jvm: query.jvm, classes });
+            }
+            Ask::Pass { reset } => {
+                self.send(self.daemon.passes.issue(self.user, reset).map_or_else(Reply::Failed, Reply::Pass))?
+            }
+        }
+        self.send(Reply::End)
+    }
+
+    fn send(&self, reply: Reply) -> io::Result<()> {
+        (self.replies)(reply)
+    }
+
+    /// Returns why, for each JVM that was not fully examined.
+    fn examine(&self, jvms: &[JvmKey], deep: bool) -> io::Result<HashMap<JvmKey, String>> {
+        let (daemon, request) = (self.daemon, if deep { Request::ExamineDeeply } else { Request::Examine });
+        let mut stale = self.ask_all(jvms, request, |key, answer| self.show_progress(key, answer))?;
+        self.await_fallbacks(jvms)?;
+        for key in jvms.iter().filter(|key| !stale.contains_key(key)).collect::<Vec<_>>() {
+            let failure = self.with_heartbeat(|| Remote { daemon, key: *key }.survey(Care::Thorough))?.err();
+            let is_running = daemon.hub().links.contains_key(key);
+            stale.extend(
+                failure.filter(|_| is_running).map(|cause| (*key, format!("its class paths were not read: {cause}"))),
+            );
+        }
+        Ok(stale)
     }
 
     fn send_events(&self, events: &[Event]) -> io::Result<()> {
-        events.chunks(EVENTS_PER_REPLY).try_for_each(|events| self.send(&Reply::Events(events.to_vec())))
+        events.chunks(EVENTS_PER_REPLY).try_for_each(|events| self.send(Reply::Events(events.to_vec())))
     }
 
     /// A load that has only just failed may yet be followed by one that works.
@@ -110,7 +131,7 @@ impl Client<'_> {
             std::thread::Builder::new().spawn_scoped(scope, move || drop(done.send(work())))?;
             loop {
                 match outcome.recv_timeout(HEARTBEAT) {
-                    Err(RecvTimeoutError::Timeout) => self.send(&Reply::Heartbeat)?,
+                    Err(RecvTimeoutError::Timeout) => self.send(Reply::Heartbeat)?,
                     outcome => return outcome.map_err(io::Error::other),
                 }
             }
@@ -128,7 +149,7 @@ impl Client<'_> {
                 .filter(|jvm| jvm.ended_at.is_none())
                 .map(|jvm| (jvm.name.clone(), jvm.pid));
             let Some((name, pid)) = running else { continue };
-            self.send(&match self.with_heartbeat(|| Remote { daemon, key: *key }.which(class))? {
+            self.send(match self.with_heartbeat(|| Remote { daemon, key: *key }.which(class))? {
                 Ok(found) => Reply::Which(Whereabouts { name, pid, ..found }),
                 Err(cause) => Reply::Failed(format!("{name} (pid {pid}) cannot be asked: {cause}")),
             })?;
@@ -141,14 +162,14 @@ impl Client<'_> {
         let name = self.daemon.hub().model.jvms.get(&key).map(|jvm| jvm.name.clone()).unwrap_or_default();
         let first =
             progress.first_holder.map(|holder| format!("; first holder: {}", diagnose::first_impression(&holder)));
-        self.send(&Reply::Progress(format!(
+        self.send(Reply::Progress(format!(
             "searching {name}: {}{}",
             names::count(progress.objects, "object"),
             first.unwrap_or_default()
         )))
     }
 
-    fn select(&self, wanted: Option<&str>) -> Result<Vec<JvmKey>, String> {
+    pub fn select(&self, wanted: Option<&str>) -> Result<Vec<JvmKey>, String> {
         if self.daemon.mode == Mode::Serve {
             std::thread::sleep(AGENTS_FIND_US.saturating_sub(self.daemon.started.elapsed()));
         }
@@ -196,9 +217,9 @@ impl Client<'_> {
                 }
                 // The JVM has ended, and its status says so.
                 Err(RecvTimeoutError::Disconnected) => return Ok(None),
-                Err(RecvTimeoutError::Timeout) if last_heard.elapsed() < limit => self.send(&Reply::Heartbeat)?,
+                Err(RecvTimeoutError::Timeout) if last_heard.elapsed() < limit => self.send(Reply::Heartbeat)?,
                 Err(RecvTimeoutError::Timeout) => {
-                    self.send(&Reply::Heartbeat)?;
+                    self.send(Reply::Heartbeat)?;
                     let seconds = limit.as_secs();
                     return Ok(Some(format!(
                         "its agent did not answer in {seconds} s; the JVM may be suspended, or in a long pause"
@@ -215,7 +236,7 @@ impl Client<'_> {
             report.agent.stale = stale.remove(key);
             Some(report)
         };
-        self.send(&Reply::Report(Report::new(jvms.iter().filter_map(report_on).collect(), now)))
+        self.send(Reply::Report(Report::new(jvms.iter().filter_map(report_on).collect(), now)))
     }
 
     fn events(&self, jvms: &[JvmKey], classes: bool) -> io::Result<()> {
@@ -228,11 +249,11 @@ impl Client<'_> {
             let FromAgent::Classes { events, .. } = answer else { return Ok(()) };
             let describe = |jvm| events.into_iter().map(|class| timeline::class(jvm, class)).collect();
             let events = self.daemon.hub().model.jvms.get(&key).map(describe);
-            self.send(&Reply::Events(events.unwrap_or_default()))
+            self.send(Reply::Events(events.unwrap_or_default()))
         })?;
         failures
             .into_values()
-            .try_for_each(|cause| self.send(&Reply::Failed(format!("a JVM did not list its classes: {cause}"))))
+            .try_for_each(|cause| self.send(Reply::Failed(format!("a JVM did not list its classes: {cause}"))))
     }
 
     fn follow(&self, jvms: &[JvmKey], interest: Interest) -> io::Result<()> {
@@ -247,11 +268,10 @@ impl Client<'_> {
             loop {
                 match news.recv_timeout(HEARTBEAT) {
                     Ok(events) => self.send_events(&events)?,
-                    Err(RecvTimeoutError::Timeout) => self.send(&Reply::Heartbeat)?,
+                    Err(RecvTimeoutError::Timeout) => self.send(Reply::Heartbeat)?,
                     Err(RecvTimeoutError::Disconnected) => {
-                        return self.send(&Reply::Failed(
-                            "events came faster than they were read. Send them to a file".into(),
-                        ));
+                        return self
+                            .send(Reply::Failed("events came faster than they were read. Send them to a file".into()));
                     }
                 }
             }
