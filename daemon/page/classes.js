@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { badge, fact, findingLink, firstOf, loaderLink, matches, nothing } from "./parts.js";
 import { href, routeTo } from "./route.js";
-import { state } from "./state.js";
+import { searchKey, state } from "./state.js";
 import { fileName, number, spaced } from "./words.js";
 
 const LINES_AT_FIRST = 8;
@@ -33,7 +33,8 @@ function searchResults(jvm, wanted) {
   if (state.connection === "saved" || jvm.status !== "running") {
     return h("p.banner.info", {}, "Only a running JVM can list its classes, so this search covers just the findings.");
   }
-  const { found, failure } = state.search ?? {};
+  if (state.search?.key !== searchKey(jvm)) return state.connection !== "live" && nothing("Waiting for the daemon");
+  const { found, failure } = state.search;
   if (failure) return h("p.banner.error", {}, `The search failed: ${failure}`);
   if (!found) return nothing("Searching…", "The first search of a JVM reads its class paths.");
   if (!found.classes.length) {

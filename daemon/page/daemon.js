@@ -1,6 +1,6 @@
 // Talks to the daemon, and keeps the state up to date.
 
-import { currentJvm, jvmKey, notify, setting, state, update } from "./state.js";
+import { currentJvm, jvmKey, notify, searchKey, setting, sharesPid, state, update } from "./state.js";
 
 const POLL_MILLIS = 1000;
 /** A frozen JVM shows only when it is asked, and findings also change as time passes. */
@@ -30,8 +30,14 @@ async function request(path, parameters = {}, options = { signal: AbortSignal.ti
   throw new Refused(response.status, body.error ?? `HTTP status ${response.status}`);
 }
 
-/** Containers can share a pid, and an ended JVM its name. @param {Jvm | undefined} jvm @returns {Record<string, string>} */
-const about = (jvm) => (jvm ? { jvm: jvm.status === "running" ? jvm.name : String(jvm.pid) } : {});
+/**
+ * Only a running JVM's name is sure to be its own. One that cannot be singled out is asked about with all others.
+ * @param {Jvm | undefined} jvm @returns {Record<string, string>}
+ */
+function about(jvm) {
+  if (jvm?.status === "running") return { jvm: jvm.name };
+  return jvm && !sharesPid(jvm) ? { jvm: String(jvm.pid) } : {};
+}
 
 /** @param {Report} report */
 function noteStaleness(report) {
@@ -69,7 +75,7 @@ export async function follow() {
       if (!document.hidden || !state.report) {
         const { revision } = await (await request("revision")).json();
         if (revision !== seen || state.connection !== "live") await refresh();
-        else if (start - caughtUpAt > CATCH_UP_MILLIS) {
+        if (seen >= 0 && start - caughtUpAt > CATCH_UP_MILLIS) {
           caughtUpAt = start;
           // Not awaited: a frozen JVM must not hold up the news of the others.
           catchUp().catch(lose);
@@ -95,7 +101,7 @@ export async function loadView() {
   if (view !== "timeline") return;
   try {
     const { events } = await (await request("events", { ...about(jvm), catch_up: "false" })).json();
-    if (currentJvm()?.pid === jvm.pid) update({ events });
+    if (jvmKey(currentJvm() ?? jvm) === jvmKey(jvm)) update({ events });
   } catch (error) {
     notify(`The timeline was not read: ${causeOf(error)}`);
   }
@@ -104,7 +110,7 @@ export async function loadView() {
 /** Once for each question, since it makes the JVM list its classes. @param {Jvm} jvm @param {string} name */
 async function search(jvm, name) {
   /** @type {NonNullable<State["search"]>} */
-  const asked = { key: `${jvmKey(jvm)} ${name}` };
+  const asked = { key: searchKey(jvm) };
   if (state.search?.key === asked.key) return;
   update({ search: asked });
   try {
@@ -118,8 +124,10 @@ async function search(jvm, name) {
   update();
 }
 
+export const canCheck = () => state.connection === "live" && !state.isChecking && !currentJvm()?.ended_at;
+
 export async function checkNow() {
-  if (state.isChecking || state.connection !== "live") return;
+  if (!canCheck()) return;
   update({ isChecking: true });
   try {
     /** @type {Report} */

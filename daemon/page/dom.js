@@ -33,7 +33,7 @@ function setAttribute(element, name, value) {
 }
 
 const ICONS = {
-  logo: "M5 3v9h6.5M5 7.5h6.5",
+  logo: "M8 3.5V8M4 12.5V8h8v4.5M7 2.5h2v2H7zM3 11.5h2v2H3zM11 11.5h2v2h-2z",
   chevron: "M6 4l4 4-4 4",
   search: "M11 11l3 3M12 7A5 5 0 1 1 2 7a5 5 0 0 1 10 0",
   theme: "M14 8A6 6 0 1 1 2 8a6 6 0 0 1 12 0M8 2v12M10 3v10M12 4v8",

@@ -2,7 +2,7 @@
 
 import { chain } from "./chain.js";
 import { h, icon } from "./dom.js";
-import { SEVERITIES, SEVERITY_NOUNS, age, badge, blindSpots, disclosure, fact, firstOf, loaderLink, loaderName, loaderTone, nothing, stateBadge, toggles } from "./parts.js";
+import { SEVERITIES, SEVERITY_NOUNS, age, badge, blindSpots, disclosure, fact, firstOf, loaderLink, loaderTone, nothing, shortName, stateBadge, toggles } from "./parts.js";
 import { href, routeTo } from "./route.js";
 import { state } from "./state.js";
 import { count, fileName, inert, number } from "./words.js";
@@ -60,7 +60,7 @@ function card(jvm, finding, id, namesJvm) {
   ];
   return h(`article.card.finding.${finding.severity}`, { id },
     h("h2", {}, h("button.headline", toggles(id, isOpen),
-      badge(`${finding.severity} solid`, SEVERITY_NOUNS[finding.severity]),
+      badge(finding.severity === "info" ? "info" : `${finding.severity} solid`, SEVERITY_NOUNS[finding.severity]),
       h("span.summary", {}, h("span.sentence", {}, finding.summary), h("span.details", {}, details)),
       icon("chevron"))),
     isOpen && body(jvm, finding, id));
@@ -75,14 +75,15 @@ function body(jvm, finding, id) {
   const firstHolder = finding.evidence.findIndex(({ label }) => label === "held by");
   const evidence = finding.evidence.map((item, index) => {
     if (item.label === "held by" && holders.length) return index === firstHolder && chains;
-    const party = item.label === "owner" || item.label === "requester" ? finding[item.label] : undefined;
-    const hasMoreFrames = party && party.stack.length > item.lines.length - 2;
+    const party = item.label === "owner" ? finding.owner : finding.requester;
+    const frames = item.lines.filter((line) => line.startsWith("  at "));
+    const hasMoreFrames = party && frames[0] === `  at ${party.stack[0]}` && party.stack.length > frames.length;
     return fact(item.label, lines(item.lines),
       hasMoreFrames && disclosure(`${id} ${item.label}`, `All ${count(party.stack.length, "frame")}`, () => stack(party)));
   });
   const involved = finding.loader ?? finding.requester ?? finding.owner;
   return h("div.finding-body", {},
-    h("section.fix", {}, h("h3", {}, "Fix"), h("div", {}, fixSteps(finding.fix).map((step) => h("p", {}, step)))),
+    h("section.fix", {}, h("h3", {}, "Fix"), h("div", {}, paragraphs(finding.fix).map((text) => h("p", {}, text)))),
     finding.kind === "native_conflict" && tugOfWar(jvm, finding),
     h("dl.facts", {}, evidence, firstHolder < 0 && chains),
     h("footer", {},
@@ -102,12 +103,15 @@ export const stack = (caller) => lines(caller.stack.map((frame) => `  at ${frame
 /** Splits a text before "(1) ", "(2) " and so on. @param {string} fix */
 const fixSteps = (fix) => fix.split(/(?<=^|[.:] )(?=\(\d+\) )/);
 
+/** Numbered steps, or else sentences: a fix often offers one cure for now and another for good. @param {string} fix */
+const paragraphs = (fix) => (fix.includes("(1) ") ? fixSteps(fix) : fix.split(/(?<=\.) (?=[A-Z][a-z]+ )/));
+
 /** The library between the loader that has it and the one that wants it. @param {Jvm} jvm @param {Finding} finding */
 function tugOfWar(jvm, { owner, requester, library }) {
   /** @param {Loader} then */
   const side = (then) => {
     const loader = jvm.loaders.find(({ id }) => id === then.id) ?? then;
-    return h(`div.side.${loaderTone(loader)}`, {}, loaderLink(jvm, loader.id, loaderName(loader)), stateBadge(loader));
+    return h(`div.side.${loaderTone(loader)}`, {}, loaderLink(jvm, loader.id, shortName(loader)), stateBadge(loader));
   };
   return owner && requester && library && h("div.tug", {},
     side(owner), h("span.rope", {}, "owns"),

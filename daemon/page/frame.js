@@ -1,6 +1,7 @@
 // The page around the views: the top bar, the JVMs, and the tabs.
 
 import { classesView } from "./classes.js";
+import { canCheck } from "./daemon.js";
 import { h, icon } from "./dom.js";
 import { findingsView } from "./findings.js";
 import { librariesView } from "./libraries.js";
@@ -62,7 +63,6 @@ function topBar(jvm) {
   const savedAt = Date.parse(report?.created_at ?? "") > 0 ? ` of ${localTime(report?.created_at ?? 0).slice(0, 16)}` : "";
   const status = { connecting: "Connecting", live: "Live", lost: "Offline", locked: "No token", saved: `Saved report${savedAt}` }[connection];
   const label = jvm ? "Find a class" : "Choose a JVM to find a class";
-  const isOff = connection !== "live";
   return h("header", { id: "top" },
     h("a.brand", { href: "#" }, icon("logo"), "loaderwatch"),
     h("label.field", {}, icon("search"),
@@ -70,9 +70,9 @@ function topBar(jvm) {
       h("kbd", {}, "/")),
     h(`span.inline.${connection === "live" ? "running" : connection === "lost" ? "error" : "gone"}`, { id: "connection" }, h("span.dot"), status),
     connection !== "saved" && [
-      h("button.button.primary", { id: "check", "data-action": "check", "aria-disabled": isOff || isChecking, title: "Search for leaks and read the class paths now, as loaderwatch check does (c)" },
+      h("button.button.primary", { id: "check", "data-action": "check", "aria-disabled": !canCheck(), title: "Search for leaks and read the class paths now, as loaderwatch check does (c)" },
         isChecking ? "Checking…" : "Check now"),
-      h("button.button", { id: "save", "data-action": "save", disabled: isOff, title: "Save this as one file, for a ticket" }, icon("save"), "Save"),
+      h("button.button", { id: "save", "data-action": "save", disabled: connection !== "live", title: "Save this as one file, for a ticket" }, icon("save"), "Save"),
     ],
     h("button.button", { id: "theme", "data-action": "theme", "aria-label": "Light or dark", title: "Light or dark (t)" }, icon("theme")),
     h("button.button", { id: "help", popovertarget: "keys", "aria-label": "Keys", title: "Keys (?)" }, "?"));
@@ -113,12 +113,14 @@ function overview(jvms) {
     return [unknown, nothing("No JVMs", "A JVM shows once it runs with ", h("code", {}, "-agentpath:$(loaderwatch agent-path)"),
       ", or after ", h("code", {}, "loaderwatch attach PID"), ". You see only those that your user may see.")];
   }
-  // What went wrong before a restart is history, once a JVM runs again.
-  const running = jvms.filter(({ status }) => status === "running");
-  const judged = running.length ? running : jvms;
+  // What went wrong before a restart is history, once the JVM runs again.
+  const running = new Set(jvms.filter(({ status }) => status === "running").map(({ name }) => name));
+  const judged = jvms.filter(({ status, name }) => status === "running" || !running.has(name));
+  const lost = judged.filter(({ status }) => status === "lost");
   return [
     unknown,
-    h("div.heading", {}, h("div", {}, h("h1", {}, running.length ? "Running JVMs" : "All JVMs"), h("p.inline.dim", {}, count(judged.length, "JVM"), tallyBadges(judged)))),
+    h("div.heading", {}, h("div", {}, h("h1", {}, "All JVMs"), h("p.inline.dim", {}, `${number(running.size)} running`, tallyBadges(judged)))),
+    lost.map((jvm) => h("p.banner.error", {}, h("strong", {}, "Killed or crashed"), `${jvm.name} (pid ${jvm.pid}) `, jvm.ended_at && age(jvm.ended_at))),
     judged.map((jvm) => blindSpotBanners(jvm, `${jvm.name}: `)),
     h("div.view", { id: "view-all" }, findingsView(judged, true)),
   ];
@@ -129,9 +131,10 @@ function jvmPage(jvm) {
   const [view, { pid }] = [currentView(), state.route];
   const alive = jvm.loaders.filter((loader) => loader.state !== "collected");
   const leaked = alive.filter(({ verdict }) => verdict === "leaked").length;
-  const stopped = alive.filter((loader) => loader.state === "stopped").length;
-  /** @param {string} label @param {number} value @param {string} [tone] */
-  const figure = (label, value, tone) => h(`div.figure.${(value && tone) || ""}`, {}, h("dt", {}, label), h("dd", {}, number(value)));
+  const stopped = alive.filter((loader) => loader.state === "stopped" && loader.role !== "helper").length;
+  /** @param {string} label @param {string} part that watches it @param {number} value @param {string} [tone] */
+  const figure = (label, part, value, tone) => h(`div.figure.${(value && tone) || ""}`, {},
+    h("dt", {}, label), h("dd", {}, value || (jvm.agent.parts[part] ?? "on") === "on" ? number(value) : "?"));
   const tabs = VIEWS.map(({ name, label }) => h("a", { href: href(routeTo(jvm, { view: name })), "aria-current": name === view.name },
     label, name === "findings" && jvm.findings.length > 0 && badge(tally([jvm])[0].severity, number(jvm.findings.length))));
   return [
@@ -141,9 +144,9 @@ function jvmPage(jvm) {
         h("p.dim", {}, `pid ${jvm.pid}`, jvm.java && ` · Java ${jvm.java}`, " · started ", age(jvm.started_at),
           jvm.ended_at && [" · ended ", age(jvm.ended_at)], jvm.agent.heal && ` · heal=${jvm.agent.heal}`)),
       h("dl.figures", {},
-        figure("loaders", alive.length), figure("stopped", stopped, "warning"), figure("leaked", leaked, "error"),
-        figure("classes", alive.reduce((sum, { classes }) => sum + classes, 0)),
-        figure("native libraries", jvm.libraries.filter((library) => !library.jdk && library.state === "loaded").length))),
+        figure("loaders", "classes", alive.length), figure("stopped", "classes", stopped, "warning"), figure("leaked", "leaks", leaked, "error"),
+        figure("classes", "classes", alive.reduce((sum, { classes }) => sum + classes, 0)),
+        figure("native libraries", "natives", jvm.libraries.filter((library) => !library.jdk && library.state === "loaded").length))),
     blindSpotBanners(jvm),
     h("nav", { id: "tabs", "aria-label": "Views" }, tabs),
     h("div.view", { id: `view-${view.name}` }, view.draw(jvm)),

@@ -1,7 +1,7 @@
 // A JVM's events: the daemon's, or for a saved report those that its times imply.
 
 import { isKnown, loaderName } from "./parts.js";
-import { state } from "./state.js";
+import { sharesPid, state } from "./state.js";
 
 const ERROR_EVENTS = ["native_conflict", "library_failed", "method_unbound", "linkage_error", "jvm_lost", "error"];
 
@@ -15,7 +15,9 @@ export function eventTone({ kind }) {
 /** Oldest first. @param {Jvm} jvm */
 export function eventsOf(jvm) {
   if (!state.events) return state.connection === "saved" ? impliedEvents(jvm) : [];
-  return state.events.filter((event) => event.pid === jvm.pid && event.jvm === jvm.name);
+  const events = state.events.filter((event) => event.pid === jvm.pid && event.jvm === jvm.name);
+  const [start, end] = [Date.parse(jvm.started_at), jvm.ended_at ? Date.parse(jvm.ended_at) : Infinity];
+  return sharesPid(jvm) ? events.filter(({ at }) => Date.parse(at) >= start && Date.parse(at) <= end) : events;
 }
 
 /** @param {Jvm} jvm */

@@ -2,7 +2,7 @@
 
 import { h, icon } from "./dom.js";
 import { stack } from "./findings.js";
-import { age, badge, currentFilter, disclosure, filterBox, firstOf, loaderLink, loaderName, matches, nothing, stateBadge } from "./parts.js";
+import { age, badge, currentFilter, disclosure, filterBox, firstOf, loaderLink, matches, nothing, shortName, stateBadge } from "./parts.js";
 import { forestOf } from "./rows.js";
 import { count, fileName, size } from "./words.js";
 
@@ -31,7 +31,7 @@ function libraryRow(jvm, library) {
         library.bytes !== null && h("span.dim", {}, size(library.bytes))),
       h("code.dim", {}, library.path)),
     h("div", {},
-      h("div.inline", {}, owner ? [loaderLink(jvm, owner.id, loaderName(owner)), stateBadge(owner)] : "a loader that has been collected"),
+      h("div.inline", {}, owner ? [loaderLink(jvm, owner.id, shortName(owner)), stateBadge(owner)] : "a loader that has been collected"),
       h("div.dim", {}, library.thread === null ? "loaded before the agent started" : ["loaded ", age(library.loaded_at), ` on thread "${library.thread}"`]),
       library.stack.length > 0 && disclosure(`${library.loader} ${library.path}`, library.stack[0], () => stack(library))));
 }

@@ -1,7 +1,7 @@
 // All that the report says about one loader.
 
 import { h } from "./dom.js";
-import { age, fact, findingLink, firstOf, loaderLink, loaderName, stateBadge } from "./parts.js";
+import { age, fact, findingLink, firstOf, loaderLink, shortName, stateBadge } from "./parts.js";
 import { forestOf } from "./rows.js";
 import { number } from "./words.js";
 
@@ -13,7 +13,7 @@ export function loaderPanel(jvm, loader) {
   /** @param {number} id */
   const link = (id) => {
     const other = byId.get(id);
-    return other ? loaderLink(jvm, id, loaderName(other)) : "a loader that is gone";
+    return other ? loaderLink(jvm, id, shortName(other)) : "a loader that is gone";
   };
   /** @template T @param {string} label @param {T[]} items @param {(item: T) => Child} draw */
   const list = (label, items, draw) => {
@@ -22,7 +22,7 @@ export function loaderPanel(jvm, loader) {
   };
   const owned = jvm.libraries.filter((library) => library.loader === loader.id && library.state === "loaded");
   return h("aside.card.panel", { id: "loader", "aria-label": "The chosen loader" },
-    h("h2", {}, loaderName(loader)),
+    h("h2", {}, shortName(loader)),
     h("p", {}, stateBadge(loader)),
     firstOf(`${loader.id} findings`, findings.get(loader.id) ?? [], ENTRIES_AT_FIRST, ({ finding }) => findingLink(jvm, finding)),
     h("dl.facts.stacked", {},

@@ -41,7 +41,7 @@ function navigate() {
     useToken(token);
   }
   isArriving = true;
-  document.getElementById("main")?.scrollTo(0, 0);
+  [window, document.getElementById("main")].forEach((scroller) => scroller?.scrollTo(0, 0));
   update({ route });
   void loadView();
 }

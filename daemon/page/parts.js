@@ -62,6 +62,13 @@ export function blindSpots(jvm) {
 /** @param {Loader} loader */
 export const loaderName = (loader) => loader.description || loader.name || loader.class;
 
+/** For one line: a nameless loader's class path without its folders. @param {Loader} loader */
+export function shortName(loader) {
+  /** @param {string} name @param {string} entry */
+  const shorten = (name, entry) => name.replace(entry, () => fileName(entry));
+  return loader.name === null ? loader.class_path.slice(0, 3).reduce(shorten, loaderName(loader)) : loaderName(loader);
+}
+
 /** @param {Loader} loader */
 export function loaderTone(loader) {
   if (loader.state === "collected") return "gone";
@@ -94,8 +101,8 @@ export function disclosure(key, label, content) {
  * @template T @param {string} key @param {T[]} items @param {number} step @param {(item: T, index: number) => Child} draw
  */
 export function firstOf(key, items, step, draw) {
-  const limit = state.limits.get(key) ?? step;
-  const attributes = { "data-action": "more", "data-key": key, "data-limit": limit + Math.max(step, limit) };
+  const limit = Math.max(step, state.limits.get(key) ?? 0);
+  const attributes = { "data-action": "more", "data-key": key, "data-limit": 2 * limit };
   const more = items.length > limit && h("button.more", attributes, `Show more (${number(items.length - limit)} left)`);
   return [items.slice(0, limit).map(draw), more];
 }

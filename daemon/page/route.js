@@ -7,7 +7,10 @@ export const readRoute = () => Object.fromEntries(new URLSearchParams(location.h
 export const href = (route) => `#${new URLSearchParams(Object.entries(route).filter(([, value]) => value))}`;
 
 /** @param {Jvm} jvm @param {Route} [rest] @returns {Route} */
-export const routeTo = (jvm, rest) => ({ jvm: jvm.name, pid: String(jvm.pid), ...rest });
+export const routeTo = (jvm, rest) => ({ jvm: jvm.name, pid: String(jvm.pid), ended: endOf(jvm), ...rest });
+
+/** Tells a JVM from its successor in a container, which has the same name and pid. @param {Jvm} jvm */
+const endOf = (jvm) => (jvm.ended_at ? String(Date.parse(jvm.ended_at)) : undefined);
 
 /**
  * A link outlives a restart: without its pid, it means the JVM that has the name now.
@@ -16,5 +19,6 @@ export const routeTo = (jvm, rest) => ({ jvm: jvm.name, pid: String(jvm.pid), ..
 export function routedJvm(jvms, route) {
   if (!route.jvm && !route.pid) return jvms.length === 1 ? jvms[0] : undefined;
   const named = jvms.filter((jvm) => !route.jvm || jvm.name === route.jvm);
-  return named.find((jvm) => String(jvm.pid) === route.pid) ?? (route.jvm ? named[0] : undefined);
+  const withPid = named.filter((jvm) => String(jvm.pid) === route.pid);
+  return withPid.find((jvm) => endOf(jvm) === route.ended) ?? withPid[0] ?? (route.jvm ? named[0] : undefined);
 }

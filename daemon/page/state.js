@@ -23,6 +23,12 @@ export function update(changes) {
 /** @param {Jvm} jvm */
 export const jvmKey = (jvm) => `${jvm.pid} ${jvm.started_at}`;
 
+/** @param {Jvm} jvm */
+export const searchKey = (jvm) => `${jvmKey(jvm)} ${state.route.q}`;
+
+/** @param {Jvm} jvm */
+export const sharesPid = (jvm) => state.report?.jvms.some((other) => other !== jvm && other.pid === jvm.pid);
+
 export const currentJvm = () => routedJvm(state.report?.jvms ?? [], state.route);
 
 /** The time of the report, so that neither a saved one nor a wrong clock makes ages drift. */
@@ -54,9 +60,9 @@ const settings = new Map();
 /** @param {string} name */
 export function setting(name) {
   try {
-    return localStorage.getItem(`loaderwatch.${name}`) ?? settings.get(name);
+    return settings.get(name) ?? localStorage.getItem(`loaderwatch.${name}`);
   } catch {
-    return settings.get(name);
+    return null;
   }
 }
 

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { eventTone, eventsOf } from "./history.js";
-import { badge, currentFilter, filterBox, firstOf, grouped, isKnown, loaderLink, loaderName, loaderTone, matches } from "./parts.js";
+import { badge, currentFilter, filterBox, firstOf, grouped, isKnown, loaderLink, loaderName, loaderTone, matches, shortName } from "./parts.js";
 import { forestOf } from "./rows.js";
 import { reportTime, state } from "./state.js";
 import { count, localTime, spaced } from "./words.js";
@@ -42,7 +42,7 @@ function eventRow(jvm, event) {
 function lanesOf(jvm) {
   const { findings, libraries } = forestOf(jvm);
   /** @param {Loader} loader */
-  const rank = ({ id, role }) => (findings.has(id) || libraries.has(id) ? 2 : Number(role === "deployment"));
+  const rank = ({ id, role }) => (libraries.has(id) || findings.get(id)?.some(({ finding }) => finding.severity !== "info") ? 2 : Number(role === "deployment"));
   const hasDeployments = jvm.loaders.some(({ role }) => role === "deployment");
   const candidates = jvm.loaders.filter((loader) => isKnown(loader.born_at) && (rank(loader) || (!hasDeployments && loader.role === "plain")));
   const lanes = candidates.sort((one, other) => rank(other) - rank(one) || other.id - one.id).slice(0, MOST_LANES);
@@ -74,16 +74,17 @@ function chart(jvm, events, start, end) {
     const gone = goneAt ? Date.parse(goneAt) : end;
     const stopped = loader.stopped_at ? Date.parse(loader.stopped_at) : gone;
     return h("div.lane", {},
-      h("span.name", { title: loaderName(loader) }, loaderLink(jvm, loader.id, loaderName(loader))),
+      h("span.name", { title: loaderName(loader) }, loaderLink(jvm, loader.id, shortName(loader))),
       h("span.track", {}, bar("running", Date.parse(loader.born_at), stopped),
         loader.stopped_at && bar(`held ${loaderTone(loader)}`, stopped, gone), marks(byLane.get(loader.id))));
   };
+  const elsewhere = marks(byLane.get(undefined));
   const [from, to] = end - start > 86400000 ? [5, 16] : [11, end - start < 5000 ? 21 : 19];
   const ticks = [0, 1, 2, 3, 4].map((tick) => h("span", {}, localTime(start + ((end - start) * tick) / 4).slice(from, to)));
   const legend = { "bar running": "running", "bar held warning": "stopped, not collected", "bar held error": "leaked", "mark native": "library", "mark error": "error" };
   return h("figure.card.chart", {},
     lanes.map(lane),
-    h("div.lane", {}, h("span.name.dim", {}, "the rest of the JVM"), h("span.track", {}, marks(byLane.get(undefined)))),
+    elsewhere.length > 0 && h("div.lane", {}, h("span.name.dim", {}, "elsewhere in the JVM"), h("span.track", {}, elsewhere)),
     h("div.lane", {}, h("span"), h("span.ticks.dim", {}, ticks)),
     h("figcaption.dim", {}, Object.entries(legend).map(([look, label]) => h("span.inline", {}, h(`span.${look}`), label))));
 }

@@ -2,7 +2,7 @@
 
 import { h, icon } from "./dom.js";
 import { loaderPanel } from "./loader.js";
-import { badge, currentFilter, filterBox, loaderName, loaderTone, stateBadge } from "./parts.js";
+import { badge, currentFilter, filterBox, loaderName, loaderTone, shortName, stateBadge } from "./parts.js";
 import { routeTo } from "./route.js";
 import { forestOf, keysAbove, treeRows } from "./rows.js";
 import { amendRoute, jvmKey, state } from "./state.js";
@@ -78,7 +78,7 @@ function treeRow(jvm, row) {
     guides,
     isOpen === undefined ? h("span.twist.leaf") : h("span.twist", { "data-action": "fold-row", "data-key": key }, icon("chevron")),
     group && h("span.name", {}, count(group.members.length, group.noun)),
-    loader && [h("span.name", { title: loaderName(loader) }, loaderName(loader)), loader.state !== "running" && stateBadge(loader)],
+    loader && [h("span.name", { title: loaderName(loader) }, shortName(loader)), loader.state !== "running" && stateBadge(loader)],
     libraries.slice(0, LIBRARIES_ON_A_ROW).map(({ path }) => badge("native", icon("library"), fileName(path))),
     libraries.length > LIBRARIES_ON_A_ROW && badge("native", `+${number(libraries.length - LIBRARIES_ON_A_ROW)}`),
     h("span.amount", {}, count(classes, "class")));

@@ -114,6 +114,7 @@ interface ClassReport {
 interface Route {
   jvm?: string;
   pid?: string;
+  ended?: string;
   view?: string;
   finding?: string;
   loader?: string;

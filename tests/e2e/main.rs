@@ -17,3 +17,7 @@ mod support;
 mod tomcat;
 mod tomcat_leaks;
 mod trust;
+mod web_api;
+mod web_limits;
+mod web_page;
+mod web_saved;

@@ -1,5 +1,6 @@
 //! Real processes under kill-on-drop guards, and waiting for conditions.
 
+mod browser;
 mod daemon;
 mod host;
 mod jars;
@@ -7,6 +8,7 @@ mod jdk;
 mod process;
 mod server;
 mod tomcat;
+mod web;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -16,6 +18,7 @@ use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+pub use browser::{Browser, key};
 pub use daemon::Daemon;
 pub use host::Host;
 pub use jars::{class_file, write_jar};
@@ -25,6 +28,7 @@ pub use serde_json::{Value, json};
 pub use server::{Server, call_servlet};
 use tempfile::TempDir;
 pub use tomcat::Tomcat;
+pub use web::Api;
 
 pub const PATIENCE: Duration = Duration::from_secs(90);
 

@@ -10,7 +10,7 @@ use super::{Outcome, Process, Value, agent, cached, eventually, http_get, loader
 pub struct Daemon {
     pub process: Option<Process>,
     pub folder: TempDir,
-    port: u16,
+    pub port: u16,
 }
 
 impl Daemon {
