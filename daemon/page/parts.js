@@ -3,7 +3,7 @@
 import { h, icon } from "./dom.js";
 import { href, routeTo } from "./route.js";
 import { jvmKey, reportTime, state } from "./state.js";
-import { count, duration, localTime, number, spaced } from "./words.js";
+import { count, duration, fileName, localTime, number, spaced } from "./words.js";
 
 /** Worst first. @type {Severity[]} */
 export const SEVERITIES = ["error", "warning", "info"];
