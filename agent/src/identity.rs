@@ -8,13 +8,15 @@ use loaderwatch_protocol::now;
 use loaderwatch_protocol::servers::{self, Lore};
 
 use crate::jvm::Jvmti;
+use crate::options::Options;
 
-pub fn hello(jvmti: Jvmti, name: Option<&str>) -> Hello {
+pub fn hello(jvmti: Jvmti, options: &Options) -> Hello {
     let property = |name: &str| jvmti.property(name);
     Hello {
         instance: RandomState::new().hash_one(now()),
         pid: std::process::id(),
-        name: name.map_or_else(|| default_name(jvmti), str::to_owned),
+        name: options.name.clone().unwrap_or_else(|| default_name(jvmti)),
+        wants_log: options.logs,
         java_version: property("java.vm.specification.version").unwrap_or_default(),
         agent_version: env!("CARGO_PKG_VERSION").into(),
         java_home: canonical(property("java.home").unwrap_or_default()),

@@ -139,7 +139,7 @@ fn start(jvm: Jvm, moment: Moment) -> Result<()> {
     let agent = AGENT.get_or_init(|| agent);
 
     // The link goes first, so that a failure below still reaches the daemon.
-    let (hello, link_alive) = (identity::hello(jvm.jvmti, options().name.as_deref()), alive.clone());
+    let (hello, link_alive) = (identity::hello(jvm.jvmti, options()), alive.clone());
     std::thread::Builder::new()
         .name("loaderwatch-link".into())
         .spawn(move || thread_body(link_alive, || link::run(agent, hello)))

@@ -35,7 +35,13 @@ fn addresses() -> Vec<Address> {
     sockets.1.take().map(Address::Given).into_iter().chain(Address::candidates(sockets.0.as_deref())).collect()
 }
 
+fn log(text: &str) {
+    // The application may have closed the stream.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
 pub fn run(agent: &Agent, mut hello: Hello) {
+    let mut misses_daemon = hello.wants_log;
     loop {
         let is_last_try = agent.outbox.is_closed();
         if let Some(stream) = addresses().iter().find_map(|address| address.connect().ok()) {
@@ -43,6 +49,8 @@ pub fn run(agent: &Agent, mut hello: Hello) {
             if converse(agent, &stream, &mut hello).is_ok() {
                 return;
             }
+        } else if std::mem::take(&mut misses_daemon) {
+            log("loaderwatch: no daemon was reached, so no findings can be shown here. Start `loaderwatch serve`.\n");
         }
         if is_last_try {
             return;
@@ -95,6 +103,8 @@ fn listen(agent: &Agent, stream: &Stream, given_name: &mut Option<String>) -> io
         match reader.receive()? {
             FromDaemon::Welcome { name } => *given_name = Some(name),
             FromDaemon::FollowClasses(on) => FOLLOWED.store(on, Ordering::Relaxed),
+            FromDaemon::Log(text) if crate::lifecycle::options().logs => log(&text),
+            FromDaemon::Log(_) => {}
             FromDaemon::MayExit => agent.outbox.allow_exit(),
             FromDaemon::Query { id, query } => {
                 let answer = match query {

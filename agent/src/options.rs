@@ -14,6 +14,7 @@ Options are separated by commas:
   heal=collect   makes a conflicting load succeed, by having the library's stopped owner collected
   heal=copy      that, or else gives the loader a private copy of the library
   off=PART       turns off errors, natives, leaks or classpath; can be repeated
+  log=stderr     also prints the daemon's findings on this JVM's standard error
   exit=examine   examines stopped loaders before the JVM exits";
 
 #[derive(Debug, Default, PartialEq)]
@@ -25,6 +26,7 @@ pub struct Options {
     pub heal: Option<HealMode>,
     pub name: Option<String>,
     pub off: Vec<Part>,
+    pub logs: bool,
     pub examine_at_exit: bool,
 }
 
@@ -44,7 +46,9 @@ impl Options {
         let (key, value) = option.split_once('=').unwrap_or((option, ""));
         let (key, value) = (key.trim().to_lowercase(), value.trim());
         match (key.as_str(), value.to_lowercase().as_str()) {
-            ("socket" | "loaders" | "heal" | "name" | "off" | "exit", "") => return Err("it needs a value".into()),
+            ("socket" | "loaders" | "heal" | "name" | "off" | "log" | "exit", "") => {
+                return Err("it needs a value".into());
+            }
             ("socket", _) => {
                 loaderwatch_protocol::socket::check_length(value.as_ref()).map_err(|error| error.to_string())?;
                 self.socket = Some(value.into());
@@ -52,11 +56,12 @@ impl Options {
             ("name", _) => self.name = Some(value.into()),
             ("loaders", _) => self.loaders = Some(value.into()),
             ("off", part) => self.off.push(Part::optional(part).ok_or("there is no such part")?),
+            ("log", "stderr") => self.logs = true,
             ("exit", "examine") => self.examine_at_exit = true,
             ("heal", "collect") => self.heal = Some(HealMode::Collect),
             ("heal", "copy") => self.heal = Some(HealMode::Copy),
             ("visit", _) => self.visit = Some(value.into()),
-            ("exit" | "heal", _) => return Err("there is no such value".into()),
+            ("exit" | "heal" | "log", _) => return Err("there is no such value".into()),
             _ => return Err("there is no such option".into()),
         }
         Ok(())

@@ -4,8 +4,6 @@
 mod hotspot;
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(target_os = "linux")]
-mod process;
 
 #[cfg(target_os = "linux")]
 pub use linux::attach;

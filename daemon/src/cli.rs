@@ -94,12 +94,34 @@ pub enum Command {
         #[arg(long)]
         classes: bool,
     },
+    /// Say why a JVM is not listed, or not fully watched
+    ///
+    /// Exits with 0 if all is well, and with 1 if it has found a reason.
+    Doctor {
+        /// A process to look at [default: every JVM of this machine]
+        pid: Option<u32>,
+        #[command(flatten)]
+        connection: Connection,
+    },
     /// Print a report that `run --report` or `check --json` has saved
     Show {
         file: PathBuf,
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// Print the web page with the report in it, as one file that needs no daemon
+        #[arg(long, conflicts_with = "json")]
+        html: bool,
+    },
+    /// Print the link to the daemon's web page
+    ///
+    /// The link holds a token, which shows the JVMs that you may see to whoever has it, until the daemon ends.
+    Ui {
+        #[command(flatten)]
+        connection: Connection,
+        /// Make a new token, and end your earlier one
+        #[arg(long)]
+        reset: bool,
     },
     /// Print the path of the agent, for -agentpath, and put it there if need be
     AgentPath,
@@ -158,9 +180,12 @@ pub struct Serve {
     /// Accept the findings in this file: one fingerprint to a line, each with a comment if you like
     #[arg(long, value_name = "FILE")]
     pub ignore: Option<PathBuf>,
-    /// Where to serve /metrics and /healthz
+    /// Where to serve /metrics, /healthz and the web page
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:10719")]
     pub listen: String,
+    /// A host name by which browsers may reach the web page, besides localhost and IP addresses. Can be repeated
+    #[arg(long, value_name = "NAME", value_parser = crate::web::host_name)]
+    pub allow_host: Vec<String>,
 }
 
 #[derive(Args)]

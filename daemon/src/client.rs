@@ -68,7 +68,7 @@ fn is_silence(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
 }
 
-fn connect(socket: Option<&Path>) -> Result<(Address, Stream)> {
+pub fn connect(socket: Option<&Path>) -> Result<(Address, Stream)> {
     let mut causes = Vec::new();
     for address in Address::candidates(socket) {
         match address.connect() {

@@ -3,15 +3,16 @@
 mod run;
 mod serve;
 mod show;
+mod ui;
 
 use anyhow::{Result, bail};
 
 use crate::api::{Ask, Query, Reply};
-use crate::cli::{Command, Target};
+use crate::cli::{Command, Connection, Target};
 use crate::model::Status;
 use crate::render::{self, Page};
 use crate::report::{Report, Severity};
-use crate::{TROUBLE, attach, client, embedded, names};
+use crate::{TROUBLE, attach, client, doctor, embedded, names};
 
 pub fn execute(command: Command) -> Result<u8> {
     match command {
@@ -22,12 +23,14 @@ pub fn execute(command: Command) -> Result<u8> {
             report => render::findings(&report).print()?,
         },
         Command::Which { class, target } => return which(&class, target),
+        Command::Doctor { pid, connection } => return doctor(pid, &connection),
         Command::Serve(arguments) => serve::serve(&arguments)?,
         Command::Jvms(connection) => drop(print(Target { jvm: None, connection }, Ask::Report, render::jvms)?),
         Command::Tree { target, all } => drop(print(target, Ask::Report, |report| render::tree(report, all))?),
         Command::Libs { target, all } => drop(print(target, Ask::Report, |report| render::libraries(report, all))?),
         Command::Events { target, follow, classes } => events(target, Ask::Events { follow, classes })?,
-        Command::Show { file, json } => show::show(&file, json)?,
+        Command::Show { file, json, html } => show::show(&file, json, html)?,
+        Command::Ui { connection, reset } => ui::ui(&connection, reset)?,
         Command::AgentPath => {
             render::print_bytes(&[embedded::install()?.as_os_str().as_encoded_bytes(), b"\n"].concat())?
         }
@@ -81,6 +84,15 @@ fn which(class: &str, Target { jvm, connection }: Target) -> Result<u8> {
         false => render::which(&jvms, class).print()?,
     }
     Ok(jvms.iter().all(|jvm| jvm.classes.is_empty()).into())
+}
+
+fn doctor(pid: Option<u32>, connection: &Connection) -> Result<u8> {
+    let observations = doctor::examine(connection.socket.as_deref(), pid)?;
+    match connection.json {
+        true => render::print_json(&serde_json::json!({ "observations": observations }))?,
+        false => render::observations(&observations).print()?,
+    }
+    Ok(observations.iter().any(|observation| !observation.is_fine).into())
 }
 
 fn events(target: Target, ask: Ask) -> Result<()> {

@@ -11,16 +11,20 @@ mod cli;
 mod client;
 mod commands;
 mod diagnose;
+mod doctor;
 mod embedded;
 mod ignored;
 mod metrics;
 mod model;
 mod names;
 mod platform;
+#[cfg(target_os = "linux")]
+mod process;
 mod render;
 mod report;
 mod server;
 mod timeline;
+mod web;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

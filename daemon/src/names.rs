@@ -6,7 +6,7 @@ use loaderwatch_protocol::facts::{Frame, Loader, Role};
 
 use crate::class_path::Copy;
 
-pub const HOW_TO_ADD_AGENT: &str = "A JVM shows once it runs with -agentpath:$(loaderwatch agent-path), followed by =socket=PATH if the daemon has --socket";
+pub const HOW_TO_ADD_AGENT: &str = "A JVM shows once it runs with -agentpath:$(loaderwatch agent-path), followed by =socket=PATH if the daemon has --socket. `loaderwatch doctor` tells why one does not";
 
 const CLASS_PATH_ENTRIES_SHOWN: usize = 3;
 

@@ -1,5 +1,6 @@
 //! Reports and events as text. Everything goes through [`Page`], which keeps a JVM's text from driving the terminal.
 
+mod blind_spots;
 mod findings;
 mod lists;
 mod progress;
@@ -13,6 +14,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde::Serialize;
 
+pub use self::blind_spots::{BlindSpot, blind_spots, observations};
 pub use self::findings::{announce, findings, summary};
 pub use self::lists::{events, jvms, libraries};
 pub use self::progress::Spinner;
@@ -58,8 +60,7 @@ impl Page {
             Status::Lost => ", killed or crashed",
         };
         self.gap().text(BOLD, &jvm.name).line(PLAIN, &format!(" (pid {}, Java {}{status})", jvm.pid, jvm.java));
-        findings::blind_spots(self, jvm);
-        self
+        self.blind_spots(jvm)
     }
 
     /// The first row holds the headings.
@@ -85,7 +86,6 @@ impl Page {
         let _ = anstream::stderr().write_all(self.0.as_bytes());
     }
 
-    #[cfg(test)]
     pub fn plain(&self) -> String {
         anstream::adapter::strip_str(&self.0).to_string()
     }

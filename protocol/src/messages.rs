@@ -61,6 +61,8 @@ pub struct Hello {
     pub started_at: Millis,
     /// From the user's table of loaders.
     pub lore: Lore,
+    /// With `log=stderr`.
+    pub wants_log: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,11 +77,21 @@ pub struct ClassEvent {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FromDaemon {
-    Welcome { name: String },
+    Welcome {
+        name: String,
+    },
     FollowClasses(bool),
-    Request { id: u64, request: Request },
-    Query { id: u64, query: Query },
+    Request {
+        id: u64,
+        request: Request,
+    },
+    Query {
+        id: u64,
+        query: Query,
+    },
     MayExit,
+    /// Findings as text, for the JVM's standard error.
+    Log(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Real processes under kill-on-drop guards, and waiting for conditions.
 
 mod boot;
+mod browser;
 mod daemon;
 mod eap6;
 mod host;
@@ -12,6 +13,7 @@ mod osgi;
 mod process;
 mod server;
 mod tomcat;
+mod web;
 mod wildfly;
 
 use std::io::{Read, Write};
@@ -23,6 +25,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 pub use boot::Boot;
+pub use browser::{Browser, key};
 pub use daemon::Daemon;
 pub use eap6::Eap6;
 pub use host::Host;
@@ -36,6 +39,7 @@ pub use serde_json::{Value, json};
 pub use server::{Server, call_servlet};
 use tempfile::TempDir;
 pub use tomcat::Tomcat;
+pub use web::Api;
 pub use wildfly::Wildfly;
 
 pub const PATIENCE: Duration = Duration::from_secs(90);

@@ -12,9 +12,9 @@ use loaderwatch_protocol::socket::Address;
 use tempfile::TempDir;
 
 use super::hotspot;
-use super::process::Process;
 use crate::api::Ask;
 use crate::cli::Attach;
+use crate::process::Process;
 use crate::report::Report;
 use crate::server::{Daemon, Mode, listener};
 use crate::{agent_options, client, embedded, render};
@@ -27,7 +27,15 @@ const PLACES_FOR_AGENT: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 pub fn attach(arguments: &Attach) -> Result<Report> {
     let (pid, given) = (arguments.pid, arguments.connection.socket.as_deref().map(std::path::absolute).transpose()?);
     let passed_on = agent_options::from(arguments.heal, arguments.loaders.as_deref())?;
-    let mut process = Process::inspect(pid)?;
+    let mut process = Process::read(pid)?;
+    ensure!(
+        !process.is_suspended,
+        "process {pid} is suspended. Resume it with `kill -CONT {pid}`, or leave its debugger"
+    );
+    ensure!(
+        !process.is_openj9,
+        "process {pid} is an OpenJ9 JVM, whose attach protocol is another. Start it with -agentpath instead"
+    );
     let has_daemon = Address::candidates(given.as_deref()).iter().any(|address| address.connect().is_ok());
     let installed = embedded::install().ok();
     process.join()?;

@@ -1,37 +1,22 @@
 //! `loaderwatch run`: a command with the agent in each JVM that it starts, and a daemon of its own.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use loaderwatch_protocol::facts::PartState;
-use loaderwatch_protocol::now;
 
 use crate::api::Ask;
 use crate::cli::Run;
 use crate::model::Status;
-use crate::report::{Finding, Report, Severity};
+use crate::report::{Report, Severity};
+use crate::server::announcer::{Announcer, SETTLE};
 use crate::server::{Daemon, Mode, listener};
-use crate::{TROUBLE, agent_options, client, diagnose, embedded, ignored, platform, render};
+use crate::{TROUBLE, agent_options, client, embedded, ignored, platform, render};
 
 const OPTIONS_VARIABLE: &str = "JAVA_TOOL_OPTIONS";
-/// Lets the facts that belong together arrive before a finding is printed.
-const SETTLE: Duration = Duration::from_millis(200);
-
-/// The findings that have been printed in full, by pid, fingerprint and severity.
-#[derive(Default)]
-struct Printed(HashSet<(u32, String, Severity)>);
-
-impl Printed {
-    fn is_new(&mut self, pid: u32, finding: &Finding) -> bool {
-        self.0.insert((pid, finding.fingerprint.clone(), finding.severity))
-    }
-}
 
 pub fn run(arguments: &Run) -> Result<u8> {
     let ignored = ignored::read(arguments.ignore.as_deref())?;
@@ -49,9 +34,9 @@ pub fn run(arguments: &Run) -> Result<u8> {
         .args(&arguments.command[1..])
         .env(OPTIONS_VARIABLE, java_options(&embedded::install()?, &socket, &options)?);
 
-    let (mut printed, has_ended) = (Printed::default(), AtomicBool::new(false));
+    let (mut announcer, has_ended) = (Announcer::default(), AtomicBool::new(false));
     let status = std::thread::scope(|scope| {
-        let printer = scope.spawn(|| print_as_they_come(&daemon, &mut printed, &has_ended));
+        let printer = scope.spawn(|| print_as_they_come(&daemon, &mut announcer, &has_ended));
         let status = platform::run_passing_signals(&mut command);
         has_ended.store(true, Ordering::Release);
         printer.thread().unpark();
@@ -66,17 +51,12 @@ pub fn run(arguments: &Run) -> Result<u8> {
     };
 
     let report = client::report(Some(&socket), None, Ask::Check { deep: false })?;
-    summarise(&report, &mut printed);
+    summarise(&report, &mut announcer);
     if let Some(path) = &arguments.report {
         let save = || std::fs::File::create(path)?.write_all(&render::json(&report)?);
         save().with_context(|| cannot_write(path))?;
     }
     Ok(if status == 0 { arguments.fail_on.map_or(0, |severity| verdict(&report, severity)) } else { status })
-}
-
-/// A heal changes what the application does, so it never goes unsaid.
-fn is_worth_printing(finding: &Finding) -> bool {
-    finding.severity > Severity::Info || finding.healed_by.is_some()
 }
 
 /// A gate that could not see must not pass.
@@ -104,45 +84,21 @@ fn java_options(agent: &Path, socket: &Path, more: &[String]) -> Result<OsString
     Ok(options)
 }
 
-fn print_as_they_come(daemon: &Daemon, printed: &mut Printed, has_ended: &AtomicBool) {
-    let (mut seen_revision, mut seen_at) = (0, 0);
+fn print_as_they_come(daemon: &Daemon, announcer: &mut Announcer, has_ended: &AtomicBool) {
     loop {
         std::thread::park_timeout(SETTLE);
         if has_ended.load(Ordering::Acquire) {
             return;
         }
-        let mut page = render::Page::default();
-        let hub = daemon.hub();
-        let is_ripening = hub.model.jvms.values().filter_map(diagnose::ripe_at).any(|(_, ripe_at)| ripe_at > seen_at);
-        if std::mem::replace(&mut seen_revision, hub.revision) != hub.revision || is_ripening {
-            seen_at = now();
-            for jvm in hub.model.jvms.values().filter(|jvm| jvm.status == Status::Running) {
-                // An error is printed once the class paths have told their part of it.
-                let awaits_survey = jvm.facts.health.parts.get("classpath") == Some(&PartState::On)
-                    && jvm.facts.linkage_errors.keys().next_back() > jvm.class_paths.last_error.as_ref();
-                for finding in diagnose::findings(jvm, seen_at)
-                    .into_iter()
-                    .filter(|finding| finding.thrown.is_none() || !awaits_survey)
-                {
-                    if is_worth_printing(&finding) && printed.is_new(jvm.pid, &finding) {
-                        render::announce(&mut page, &jvm.name, jvm.pid, &finding);
-                    }
-                }
-            }
-        }
-        drop(hub);
+        let page = announcer.news(&daemon.hub(), None);
         page.eprint();
     }
 }
 
-fn summarise(report: &Report, printed: &mut Printed) {
+fn summarise(report: &Report, announcer: &mut Announcer) {
     let mut page = render::Page::default();
     for jvm in &report.jvms {
-        for finding in jvm.findings.iter().filter(|finding| is_worth_printing(finding)) {
-            if printed.is_new(jvm.pid, finding) {
-                render::announce(&mut page, &jvm.name, jvm.pid, finding);
-            }
-        }
+        jvm.findings.iter().for_each(|finding| announcer.tell(&mut page, &jvm.name, jvm.pid, finding));
     }
     render::summary(&mut page, report);
     page.eprint();

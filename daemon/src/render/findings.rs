@@ -59,7 +59,7 @@ pub fn summary(page: &mut Page, report: &Report) {
     let is_quiet = |jvm: &&JvmReport| jvm.findings.is_empty() && is_fully_watched(jvm);
     for jvm in report.jvms.iter().filter(|jvm| !is_quiet(jvm)) {
         page.text(BOLD, "loaderwatch: ").line(PLAIN, &format!("{} (pid {}): {}", jvm.name, jvm.pid, tally(jvm)));
-        blind_spots(page, jvm);
+        page.blind_spots(jvm);
         jvm.findings.iter().for_each(|finding| headline(page.text(PLAIN, "  "), finding));
     }
     if let quiet @ 1.. = report.jvms.iter().filter(is_quiet).count() {
@@ -80,33 +80,6 @@ pub(super) fn tally(jvm: &JvmReport) -> String {
         (true, true) => "no findings".into(),
         (true, false) => "no findings in what is watched".into(),
         (false, _) => counts.join(", "),
-    }
-}
-
-/// Says what the agent cannot see, so that silence does not pass for health.
-pub(super) fn blind_spots(page: &mut Page, jvm: &JvmReport) {
-    for (part, state) in &jvm.agent.parts {
-        let why = match state {
-            PartState::On => continue,
-            PartState::Off => format!("turned off with off={part}"),
-            PartState::Failed(cause) => format!("turned itself off: {cause}"),
-            PartState::Unsupported(why) => why.clone(),
-        };
-        let lost = match part.as_str() {
-            "classes" => "classes and loaders",
-            "errors" => "linkage errors, and refused or failed library loads",
-            "natives" => "native libraries and their conflicts",
-            "leaks" => "loader leaks",
-            "classpath" => "class paths",
-            other => other,
-        };
-        page.text(YELLOW, "  not watched").line(PLAIN, &format!("  {lost} ({why})"));
-    }
-    for mismatch in &jvm.agent.mismatches {
-        page.text(YELLOW, "  not watched").line(PLAIN, &format!("  {mismatch}"));
-    }
-    if let Some(cause) = &jvm.agent.stale {
-        page.text(YELLOW, "  out of date").line(PLAIN, &format!("  {cause}"));
     }
 }
 

@@ -11,7 +11,7 @@ use loaderwatch_protocol::socket::{self, Peer, Stream};
 
 use super::hub::{Hub, Link};
 use super::indexer::Indexer;
-use super::{Arrival, Daemon};
+use super::{Arrival, Daemon, announcer};
 use crate::model::{JvmKey, Status};
 use crate::timeline;
 
@@ -35,11 +35,19 @@ pub fn serve(
     socket::limit_receives(stream, None)?;
     let (key, pid) = ((peer.user, hello.instance), peer.pid.unwrap_or(hello.pid));
     let link = Link::new(stream.clone(), Indexer::start(arrival.0.clone(), key)?)?;
+    let wants_log = hello.wants_log;
     let Some(name) = admit(&mut daemon.current(), key, hello, pid, facts, link) else { return Ok(()) };
+    let shared = arrival.0.clone();
     drop(arrival);
     daemon.log(&format!("{name} (pid {pid}) has connected"));
 
-    let is_current = |hub: &Hub| hub.links.get(&key).is_some_and(|link| Arc::ptr_eq(&link.stream, stream));
+    let own = stream.clone();
+    let is_current = move |hub: &Hub| hub.links.get(&key).is_some_and(|link| Arc::ptr_eq(&link.stream, &own));
+    if wants_log {
+        let is_current = is_current.clone();
+        let logging = std::thread::Builder::new().spawn(move || announcer::log_in_jvm(&shared, key, is_current));
+        logging.map_or_else(|error| daemon.log(&format!("cannot send {name} its findings: {error}")), drop);
+    }
     let outcome = loop {
         match reader.receive() {
             Ok(FromAgent::Bye) => break Ok(()),

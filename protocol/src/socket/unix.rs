@@ -39,7 +39,11 @@ pub fn system_path() -> PathBuf {
 
 /// Depends on no environment variable, because a service's JVM and a login shell share none.
 pub fn user_path() -> PathBuf {
-    PathBuf::from(format!("/tmp/loaderwatch-{}/loaderwatch.sock", current_user()))
+    path_of_user(current_user())
+}
+
+pub fn path_of_user(user: User) -> PathBuf {
+    PathBuf::from(format!("/tmp/loaderwatch-{user}/loaderwatch.sock"))
 }
 
 pub fn check_length(path: &Path) -> io::Result<()> {

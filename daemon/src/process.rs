@@ -20,7 +20,7 @@ pub struct Process {
     pub pid: Pid,
     /// As the process sees it.
     pub own_pid: u32,
-    user: u32,
+    pub user: u32,
     group: u32,
     /// Where its root folder is for us.
     root: PathBuf,
@@ -29,10 +29,14 @@ pub struct Process {
     /// Why it must not be sent the signal that starts its attach listener.
     pub signal_hazard: Option<&'static str>,
     pub is_musl: bool,
+    pub is_openj9: bool,
+    pub is_suspended: bool,
+    /// Its arguments and environment, with a zero between each two.
+    settings: String,
 }
 
 impl Process {
-    pub fn inspect(pid: u32) -> Result<Process> {
+    pub fn read(pid: u32) -> Result<Process> {
         let folder = PathBuf::from(format!("/proc/{pid}"));
         let read =
             |name: &str| std::fs::read(folder.join(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
@@ -57,44 +61,33 @@ impl Process {
         };
         let (name, user, group) = (values("Name").collect::<Vec<_>>().join(" "), number("Uid", 1)?, number("Gid", 1)?);
         let leader = number("Tgid", 0)?;
-        ensure!(leader == pid, "{pid} is a thread of process {leader}. Attach to that");
+        ensure!(leader == pid, "{pid} is a thread of process {leader}. Give that pid");
         ensure!(
             user == current_user() || is_administrator(current_user()),
-            "process {pid} belongs to user {user}. Run attach as that user, or as root"
+            "process {pid} belongs to user {user}. Run this as that user, or as root"
         );
-        match values("State").next() {
-            Some("T" | "t") => {
-                bail!("process {pid} is suspended. Resume it with `kill -CONT {pid}`, or leave its debugger")
-            }
-            Some("Z" | "X") => bail!("process {pid} has ended"),
-            _ => {}
-        }
+        ensure!(!matches!(values("State").next(), Some("Z" | "X")), "process {pid} has ended");
 
         let maps = read("maps").with_context(|| {
-            format!("cannot read the memory map of process {pid}. Run attach as root, with the capability SYS_PTRACE")
+            format!("cannot read the memory map of process {pid}. Run this as root, with the capability SYS_PTRACE")
         })?;
         let files: Vec<&str> =
             maps.lines().filter_map(|line| Some(line[line.find('/')?..].trim_end_matches(" (deleted)"))).collect();
         let mapped = |start: &str| files.iter().find(|path| names::file_name(path).starts_with(start));
         ensure!(
-            mapped("libj9vm").is_none(),
-            "process {pid} is an OpenJ9 JVM, whose attach protocol is another. Start it with -agentpath instead"
-        );
-        ensure!(
             mapped("libjvm.so").is_some(),
             "process {pid} ({name}) is not a JVM. If a script started one, `pgrep -a java` lists it"
         );
 
-        let is_same = |name: &str| {
-            let identity = |folder: &Path| folder.join(name).metadata().map(|file| (file.dev(), file.ino())).ok();
-            identity(&folder) == identity(Path::new("/proc/self"))
-        };
+        let is_same =
+            |name: &str| file_identity(&folder.join(name)) == file_identity(&Path::new("/proc/self").join(name));
         let root = if is_same("root") && is_same("ns/mnt") { PathBuf::from("/") } else { folder.join("root") };
         let counters = files
             .iter()
             .find(|path| path.contains("/hsperfdata_"))
             .and_then(|path| read_counters(&folder.join("root").join(&path[1..])));
-        let has_flag = || [read("cmdline"), read("environ")].iter().flatten().any(|text| text.contains(DISABLED));
+        let settings: String = [read("environ"), read("cmdline")].into_iter().flatten().collect();
+        let has_flag = || settings.contains(DISABLED);
         let is_disabled = counters.as_deref().and_then(takes_attach).map_or_else(has_flag, |takes| !takes);
         let caught = values("SigCgt").next().and_then(|mask| u64::from_str_radix(mask, 16).ok()).unwrap_or(0);
         let signal_hazard = match () {
@@ -115,7 +108,28 @@ impl Process {
             agent: mapped(AGENT_FILE).map(PathBuf::from),
             signal_hazard,
             is_musl: mapped("ld-musl").is_some(),
+            is_openj9: mapped("libj9vm").is_some(),
+            is_suspended: matches!(values("State").next(), Some("T" | "t")),
+            settings,
         })
+    }
+
+    /// An option of the agent, as far as the command line or the environment has it.
+    pub fn agent_option(&self, key: &str) -> Option<&str> {
+        let options = self.settings.split_once(&format!("{AGENT_FILE}="))?.1.split(['\0', '"', '\'']).next()?;
+        let mut pairs = options.split(" -").next()?.split(',').filter_map(|option| option.split_once('='));
+        pairs.find(|(own, _)| own.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value.trim())
+    }
+
+    /// Whether its user gets through the folders above a file. Further groups and access lists are not considered.
+    pub fn may_enter(&self, file: &Path) -> bool {
+        let lets_through = |folder: std::fs::Metadata| match () {
+            () if folder.uid() == self.user => folder.mode() & 0o100 != 0,
+            () if folder.gid() == self.group => folder.mode() & 0o010 != 0,
+            () => folder.mode() & 0o001 != 0,
+        };
+        is_administrator(self.user)
+            || file.ancestors().skip(1).all(|folder| folder.metadata().map_or(true, lets_through))
     }
 
     /// Root becomes the process's user, inside its root folder. The JVM takes an attach only from that user, and whatever
@@ -149,6 +163,21 @@ impl Process {
     pub fn inside(&self, path: &Path) -> PathBuf {
         Path::new("/").join(path.strip_prefix(&self.root).unwrap_or(path))
     }
+}
+
+pub fn file_identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().map(|file| (file.dev(), file.ino())).ok()
+}
+
+pub fn all_pids() -> std::io::Result<impl Iterator<Item = u32>> {
+    Ok(std::fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
+}
+
+/// Whether it is called java and is another user's, so that its name is all that we may read.
+pub fn is_others_java(pid: u32) -> bool {
+    let folder = PathBuf::from(format!("/proc/{pid}"));
+    folder.metadata().is_ok_and(|folder| folder.uid() != current_user() && !is_administrator(current_user()))
+        && std::fs::read_to_string(folder.join("comm")).is_ok_and(|name| name.trim() == "java")
 }
 
 fn read_counters(path: &Path) -> Option<Vec<u8>> {
