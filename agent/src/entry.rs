@@ -3,14 +3,32 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jni::sys::{JNI_ERR, JNI_OK, JavaVM, jint};
 use loaderwatch_protocol::messages::ATTACHED_AND_CONNECTED;
 use loaderwatch_protocol::servers;
 
 use crate::jvm::{self, Jvm, Result};
-use crate::lifecycle;
 use crate::options::Options;
+use crate::{lifecycle, platform};
+
+static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+
+/// Other builds of the agent call this, so its name and type must never change.
+#[unsafe(no_mangle)]
+pub extern "C" fn loaderwatch_is_watching() -> bool {
+    IS_WATCHING.load(Ordering::Acquire)
+}
+
+/// Returns `false` if a copy from another file came first. Two would show one JVM twice, and heal against each other.
+fn claim_jvm() -> bool {
+    // SAFETY: only builds of this agent export the name, all with the type above.
+    let is_watching = |path: &String| unsafe { platform::affirms(path, "loaderwatch_is_watching") };
+    let is_ours = loaderwatch_is_watching() || !platform::mapped_libraries().iter().any(is_watching);
+    IS_WATCHING.store(is_ours, Ordering::Release);
+    is_ours
+}
 
 /// # Safety
 /// `options` is null or a C string.
@@ -37,6 +55,9 @@ pub unsafe extern "system" fn Agent_OnLoad(vm: *mut JavaVM, options: *const c_ch
     // SAFETY: both pointers are the JVM's own.
     unsafe {
         enter(options, |options| {
+            if !claim_jvm() {
+                return Ok(JNI_OK);
+            }
             jvm::connect(vm)?.map_or(Ok(()), |jvmti| lifecycle::load(jvmti, options)).map(|()| JNI_OK)
         })
     }
@@ -47,6 +68,9 @@ pub unsafe extern "system" fn Agent_OnLoad(vm: *mut JavaVM, options: *const c_ch
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn Agent_OnAttach(vm: *mut JavaVM, options: *const c_char, _: *mut c_void) -> jint {
     let attach = |options| {
+        if !claim_jvm() {
+            return Err("another copy of the agent watches this JVM already".into());
+        }
         // SAFETY: this is the JVM's own pointer.
         let is_first = unsafe { jvm::connect(vm) }?.is_some();
         let attach = |jvm: Jvm| match is_first {

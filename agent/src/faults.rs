@@ -1,9 +1,14 @@
 //! Places where the tests inject faults. Without the `faults` feature they compile to nothing.
 
-/// `LOADERWATCH_PANIC=SITE` panics here. `LOADERWATCH_STALL=SITE:FILE` waits here while the file exists.
+/// `LOADERWATCH_PANIC=SITE` panics here, and `LOADERWATCH_PANIC=SITE:FILE` does so once for each time that the file is
+/// created. `LOADERWATCH_STALL=SITE:FILE` waits here while the file exists.
 #[cfg(feature = "faults")]
 pub fn site(name: &str) {
-    if std::env::var("LOADERWATCH_PANIC").is_ok_and(|site| site == name) {
+    let is_due = |wish: String| match wish.split_once(':') {
+        Some((site, file)) => site == name && std::fs::remove_file(file).is_ok(),
+        None => wish == name,
+    };
+    if std::env::var("LOADERWATCH_PANIC").is_ok_and(is_due) {
         panic!("injected at {name}");
     }
     if let Some((site, file)) = std::env::var("LOADERWATCH_STALL").unwrap_or_default().split_once(':') {

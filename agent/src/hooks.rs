@@ -282,6 +282,7 @@ fn fill_in_stack_trace<T>(jvm: Jvm, throwable: Option<Ref>, original: impl FnOnc
 
 fn find_builtin<T>(jvm: Jvm, name: Option<Ref>, original: impl FnOnce() -> T) -> T {
     Part::Natives.run(|| {
+        faults::site("find_builtin");
         heal::begin_load(name.and_then(|name| jvm.string(name)));
         Ok(())
     });
@@ -290,7 +291,10 @@ fn find_builtin<T>(jvm: Jvm, name: Option<Ref>, original: impl FnOnce() -> T) ->
 
 fn file_attributes<T>(jvm: Jvm, file: Option<Ref>, original: impl FnOnce() -> T) -> T {
     if let Some(file) = file.filter(|_| heal::has_begun_load()) {
-        Part::Natives.run(|| Ok(heal::before_check(jvm, agent()?, file)));
+        Part::Natives.run(|| {
+            faults::site("file_attributes");
+            Ok(heal::before_check(jvm, agent()?, file))
+        });
     }
     original()
 }
@@ -305,6 +309,7 @@ fn load<T>(jvm: Jvm, record: Option<Ref>, original: impl FnOnce() -> T) -> T {
     let result = original();
     if let Some((owned, attempt)) = begun.flatten() {
         Part::Natives.run(|| {
+            faults::site("loaded");
             let (queue, is_loaded) = (&agent()?.queue, libraries::has_loaded(jvm, record));
             heal::after_load(jvm, queue, attempt, &owned, is_loaded);
             libraries::after_load(queue, owned, is_loaded);

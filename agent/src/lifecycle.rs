@@ -67,6 +67,11 @@ impl Agent {
         self.order_and_wait(Order::CatchUp);
     }
 
+    /// The observer does this in each round. It is for when there may be no observer.
+    pub fn publish_health(&self) {
+        self.outbox.edit(|ledger| ledger.set_health(observer::health(self, ledger.facts().health.resyncs)));
+    }
+
     pub fn shutdown_hooks(&self) -> Vec<i64> {
         self.shutdown_hooks.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
@@ -103,7 +108,15 @@ pub fn load(jvmti: Jvmti, options: Options) -> Result<()> {
 
 /// A failure goes into the report: the JVM would answer one by unmapping code that it may still call.
 pub fn attach(jvm: Jvm, options: Options) {
-    Part::Classes.run(|| prepare(jvm.jvmti, options).and_then(|()| start(jvm, Moment::Attach)));
+    run_or_report(|| prepare(jvm.jvmti, options).and_then(|()| start(jvm, Moment::Attach)));
+}
+
+/// For work whose failure leaves no observer to tell of it.
+fn run_or_report(work: impl FnOnce() -> Result<()>) {
+    if let Err(cause) = parts::catch(work) {
+        Part::Classes.fail(cause);
+        let _ = parts::catch(|| agent().map(Agent::publish_health));
+    }
 }
 
 /// Returns whether the agent has a daemon already, which it then keeps.
@@ -146,6 +159,7 @@ fn start(jvm: Jvm, moment: Moment) -> Result<()> {
         .map_err(|error| error.to_string())?;
 
     jvm.jvmti.notify(Notification::VMDeath, true)?;
+    faults::site("start");
     Jdk::open(jvm.jvmti, openj9::is_running(jvm.jvmti))?;
     jvm.jvmti.add_capabilities()?;
     let _ = jvm.boot_class(c"java/lang/Shutdown").map(|class| SHUTDOWN_CLASS.set(class));
@@ -166,11 +180,10 @@ fn start(jvm: Jvm, moment: Moment) -> Result<()> {
 }
 
 fn thread_body(_alive: Sender<()>, body: impl FnOnce()) {
-    let outcome = parts::catch(|| {
+    run_or_report(|| {
         body();
         Ok(())
     });
-    outcome.unwrap_or_else(|cause| Part::Classes.fail(cause));
 }
 
 /// A shutdown hook is a thread, so the first one to start tells us that what stops from now on stops for good.
@@ -201,15 +214,19 @@ impl Callbacks {
 
 impl Listener for Callbacks {
     fn vm_init(jvm: Jvm) {
-        Part::Classes.run(|| start(jvm, Moment::Start));
+        run_or_report(|| start(jvm, Moment::Start));
     }
 
     /// The JVM would wait 300 ms for a thread of ours that is still in native code, so they all end here.
     fn vm_death(_: Jvm) {
+        // Whatever fails here, the daemon must not take the exit for a crash.
+        run_or_report(|| {
+            faults::site("vm_death");
+            heal::remove_copies();
+            agent().map(Agent::begin_shutdown)
+        });
         let _ = parts::catch(|| {
             let agent = agent()?;
-            heal::remove_copies();
-            agent.begin_shutdown();
             agent.searches.cancel();
             if !agent.order(Order::Exit) {
                 agent.outbox.close();
@@ -220,7 +237,10 @@ impl Listener for Callbacks {
     }
 
     fn thread_start(jvm: Jvm, thread: Ref) {
-        Part::Classes.run(|| agent().map(|agent| notice_shutdown(jvm, agent, thread)));
+        Part::Classes.run(|| {
+            faults::site("thread_start");
+            agent().map(|agent| notice_shutdown(jvm, agent, thread))
+        });
     }
 
     fn class_load(jvm: Jvm, class: Ref) {
@@ -232,13 +252,19 @@ impl Listener for Callbacks {
     }
 
     fn native_bind(jvm: Jvm, binding: &Binding) -> Option<*mut c_void> {
-        Part::Natives.run(|| agent().map(|agent| libraries::on_bind(jvm, &agent.queue, binding)));
+        Part::Natives.run(|| {
+            faults::site("native_bind");
+            agent().map(|agent| libraries::on_bind(jvm, &agent.queue, binding))
+        });
         Part::Classes.run(|| Ok(hooks::wrapper_for(jvm, binding.method, binding.function())))?
     }
 
     fn object_free(tag: i64) {
         if let Ok(loader) = tag.try_into() {
-            Part::Classes.run(|| agent().map(|agent| agent.queue.send_collected(loader)));
+            Part::Classes.run(|| {
+                faults::site("object_free");
+                agent().map(|agent| agent.queue.send_collected(loader))
+            });
         }
     }
 }

@@ -12,10 +12,11 @@ use loaderwatch_protocol::messages::{FromAgent, FromDaemon, Hello};
 use loaderwatch_protocol::socket::{self, Address, Stream};
 
 use crate::capture::classes::FOLLOWED;
-use crate::file_server;
 use crate::lifecycle::Agent;
-use crate::observer::{self, Order};
+use crate::observer::Order;
 use crate::options::Options;
+use crate::outbox::Ledger;
+use crate::{faults, file_server, parts, platform};
 
 const RETRY: Duration = Duration::from_millis(700);
 /// A daemon that takes nothing for this long is left, so that unsent changes cannot pile up.
@@ -62,15 +63,16 @@ pub fn run(agent: &Agent, mut hello: Hello) {
 /// Ends well only with the JVM's exit.
 fn converse(agent: &Agent, stream: &Stream, hello: &mut Hello) -> io::Result<()> {
     socket::limit_sends(stream, SEND_LIMIT)?;
-    agent.outbox.edit(|ledger| ledger.set_health(observer::health(agent, ledger.facts().health.resyncs)));
+    let _unshared = platform::close_in_forks(stream);
+    agent.publish_health();
     agent.outbox.connect();
     let greeting = FromAgent::Hello(hello.clone());
     let outcome = std::thread::scope(|scope| {
         std::thread::Builder::new().name("loaderwatch-read".into()).spawn_scoped(scope, || {
-            let _ = listen(agent, stream, &mut hello.given_name);
+            let _ = without_panic(|| listen(agent, stream, &mut hello.given_name));
             agent.outbox.disconnect();
         })?;
-        let outcome = speak(agent, stream, &greeting);
+        let outcome = without_panic(|| speak(agent, stream, &greeting));
         socket::hang_up(stream);
         outcome
     });
@@ -79,10 +81,16 @@ fn converse(agent: &Agent, stream: &Stream, hello: &mut Hello) -> io::Result<()>
     outcome
 }
 
+/// Either thread must end the other. The next connection sends everything again, so nothing is lost.
+fn without_panic(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    parts::catch(|| Ok(work())).map_err(io::Error::other)?
+}
+
 fn speak(agent: &Agent, mut stream: &Stream, greeting: &FromAgent) -> io::Result<()> {
     let mut bytes = Speaker::Agent.preamble().to_vec();
     frame::encode(greeting, &mut bytes)?;
     while let Some(news) = agent.outbox.take_news() {
+        faults::site("speak");
         for message in &news {
             frame::encode(message, &mut bytes)?;
         }
@@ -100,12 +108,15 @@ fn listen(agent: &Agent, stream: &Stream, given_name: &mut Option<String>) -> io
         return Ok(());
     }
     loop {
-        match reader.receive()? {
+        let message = reader.receive()?;
+        faults::site("listen");
+        match message {
             FromDaemon::Welcome { name } => *given_name = Some(name),
             FromDaemon::FollowClasses(on) => FOLLOWED.store(on, Ordering::Relaxed),
             FromDaemon::Log(text) if crate::lifecycle::options().logs => log(&text),
             FromDaemon::Log(_) => {}
             FromDaemon::MayExit => agent.outbox.allow_exit(),
+            FromDaemon::Resend => agent.outbox.edit(Ledger::resend),
             FromDaemon::Query { id, query } => {
                 let answer = match query {
                     Query::Open { path, tail } => file_server::open(&path, tail),

@@ -70,6 +70,13 @@ impl Ledger {
         }
     }
 
+    pub fn resend(&mut self) {
+        if self.connected {
+            self.unsent.extend(self.facts.keys());
+            self.messages.push(FromAgent::Synced);
+        }
+    }
+
     pub fn is_backed_up(&self) -> bool {
         self.messages.len() >= MOST_WAITING_MESSAGES
     }

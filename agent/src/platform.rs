@@ -18,3 +18,9 @@ pub use linux::*;
 pub fn memory_left() -> Option<u64> {
     None
 }
+
+/// Elsewhere a second copy of the agent goes unnoticed.
+#[cfg(not(target_os = "linux"))]
+pub fn mapped_libraries() -> Vec<String> {
+    Vec::new()
+}

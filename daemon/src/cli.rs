@@ -186,6 +186,9 @@ pub struct Serve {
     /// A host name by which browsers may reach the web page, besides localhost and IP addresses. Can be repeated
     #[arg(long, value_name = "NAME", value_parser = crate::web::host_name)]
     pub allow_host: Vec<String>,
+    /// The memory for what is known about all JVMs. One JVM can take a quarter of it
+    #[arg(long, value_name = "MB", default_value_t = crate::server::DEFAULT_MEGABYTES, value_parser = clap::value_parser!(u32).range(16..))]
+    pub memory: u32,
 }
 
 #[derive(Args)]

@@ -52,6 +52,8 @@ metrics! {
     findings: IntGaugeVec [kind, severity] "Open findings.";
 }
 
+/// Of an application and a library, whose counters start at zero.
+const MOST_PAIRS: usize = 2000;
 const LIVE_STATES: [(LoaderState, &str); 2] = [(LoaderState::Running, "running"), (LoaderState::Stopped, "stopped")];
 
 fn registered<C: Collector + Clone + 'static>(registry: &Registry, collector: C) -> prometheus::Result<C> {
@@ -99,14 +101,15 @@ impl Metrics {
         let libraries = jvm.facts.libraries.values().filter(|library| !jvm.is_jdk_library(library));
         let libraries: BTreeSet<String> = libraries.map(|library| names::library_label(&library.path)).collect();
         conflicts("", "");
-        apps.iter().for_each(|app| libraries.iter().for_each(|library| drop(conflicts(app, library))));
+        let pairs = || apps.iter().flat_map(|app| libraries.iter().map(move |library| (app, library))).take(MOST_PAIRS);
+        pairs().for_each(|(app, library)| drop(conflicts(app, library)));
         jvm.conflicts.iter().for_each(|((app, library), count)| conflicts(app, library).inc_by(*count));
 
         let heals = |app: &str, library: &str, by: Option<HealMode>| {
             self.native_heals_total.with_label_values(&[name, app, library, &by.map_or("failed".into(), word)])
         };
         for by in [None, Some(HealMode::Collect), Some(HealMode::Copy)].into_iter().filter(|_| health.heal.is_some()) {
-            apps.iter().for_each(|app| libraries.iter().for_each(|library| drop(heals(app, library, by))));
+            pairs().for_each(|(app, library)| drop(heals(app, library, by)));
         }
         jvm.heals.iter().for_each(|(((app, library), by), count)| heals(app, library, *by).inc_by(*count));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use loaderwatch_protocol::Millis;
-use loaderwatch_protocol::facts::{Fact, Facts, Library, Loader, Party};
+use loaderwatch_protocol::facts::{Fact, Facts, Library, Loader, PartState, Party};
 use loaderwatch_protocol::leaks::{Examination, Metaspace};
 use loaderwatch_protocol::messages::Hello;
 use loaderwatch_protocol::natives::HealMode;
@@ -19,6 +19,12 @@ use crate::{diagnose, names};
 /// How long, and how many, ended JVMs stay visible: their last events explain crashes.
 const KEEP_ENDED_FOR: Millis = 15 * 60 * 1000;
 const MOST_ENDED: usize = 100;
+/// In characters. A JVM's name is in each of its series.
+const LONGEST_NAME: usize = 200;
+/// Conflicts and heals of further applications and libraries count under empty labels.
+const MOST_COUNTERS: usize = 1000;
+/// Listed among the agent's parts, as failed, while the daemon has no room for all facts of a JVM.
+pub const FACTS_PART: &str = "facts";
 
 /// The user is part of the key, so that nobody can speak for another user's JVM.
 pub type JvmKey = (User, u64);
@@ -42,6 +48,7 @@ pub struct Jvm {
     pub ended_at: Option<Millis>,
     pub checked_at: Millis,
     pub facts: Facts,
+    pub is_incomplete: bool,
     pub class_paths: Arc<Survey>,
     pub ignored: Arc<Ignored>,
     /// By application and library. These only grow, although the agent's list of refusals is bounded.
@@ -57,15 +64,29 @@ impl Jvm {
             && !diagnose::is_ignored_refusal(self, refusal)
         {
             let counted = self.facts.refusals.get(&refusal.id).map_or(0, |known| known.count);
-            *self.conflicts.entry(labels(&refusal.requester, &refusal.path)).or_default() +=
-                refusal.count.saturating_sub(counted);
+            let labels = labels(&refusal.requester, &refusal.path);
+            count(&mut self.conflicts, labels, Default::default(), refusal.count.saturating_sub(counted));
         }
         if let Fact::Heal(heal) = &fact {
             let counted = self.facts.heals.get(&heal.id).map_or(0, |known| known.count);
-            *self.heals.entry((labels(&heal.requester, &heal.path), heal.by)).or_default() +=
-                heal.count.saturating_sub(counted);
+            let (labels, others) = ((labels(&heal.requester, &heal.path), heal.by), (Default::default(), heal.by));
+            count(&mut self.heals, labels, others, heal.count.saturating_sub(counted));
         }
-        self.facts.put(fact)
+        let earlier = self.facts.put(fact);
+        if self.is_incomplete && matches!(earlier, Some(Fact::Health(_))) {
+            self.set_incomplete(true);
+        }
+        earlier
+    }
+
+    /// It shows as a failed part, so that every report, `check` and the metrics tell of it.
+    pub fn set_incomplete(&mut self, is_incomplete: bool) {
+        self.is_incomplete = is_incomplete;
+        let parts = &mut self.facts.health.parts;
+        match is_incomplete {
+            true => parts.insert(FACTS_PART.into(), PartState::Failed("the daemon has no room for all of them".into())),
+            false => parts.remove(FACTS_PART),
+        };
     }
 
     pub fn is_jdk_library(&self, library: &Library) -> bool {
@@ -99,7 +120,17 @@ impl Jvm {
 }
 
 fn labels(requester: &Party, path: &str) -> (String, String) {
-    (requester.loader.app.clone().unwrap_or_default(), names::library_label(path))
+    (clipped(requester.loader.app.as_deref().unwrap_or_default()), clipped(&names::library_label(path)))
+}
+
+fn clipped(name: &str) -> String {
+    name.chars().take(LONGEST_NAME).collect()
+}
+
+fn count<K: Ord>(counters: &mut BTreeMap<K, u64>, labels: K, others: K, added: u64) {
+    let has_room = counters.len() < MOST_COUNTERS || counters.contains_key(&labels);
+    let counter = counters.entry(if has_room { labels } else { others }).or_default();
+    *counter = counter.saturating_add(added);
 }
 
 #[derive(Default)]
@@ -114,9 +145,10 @@ impl Model {
         let is_free = |name: &String| {
             self.jvms.iter().all(|(other, jvm)| *other == key || jvm.status != Status::Running || jvm.name != *name)
         };
-        let numbered = (2..).map(|number| format!("{}-{number}", hello.name));
-        let name =
-            hello.given_name.iter().chain([&hello.name]).cloned().chain(numbered).find(is_free).unwrap_or_default();
+        let own = clipped(&hello.name);
+        let numbered = (2..).map(|number| format!("{own}-{number}"));
+        let wishes = hello.given_name.iter().map(|name| clipped(name)).chain([own.clone()]);
+        let name = wishes.chain(numbered).find(is_free).unwrap_or_default();
         let jvm = self.jvms.entry(key).or_default();
         jvm.ignored = self.ignored.clone();
         (jvm.hello, jvm.name, jvm.pid, jvm.status, jvm.ended_at) = (hello, name, pid, Status::Running, None);
@@ -154,6 +186,8 @@ impl Jvm {
 
 #[cfg(test)]
 mod tests {
+    use loaderwatch_protocol::facts::Refusal;
+
     use super::*;
 
     fn admit(model: &mut Model, key: JvmKey, given_name: Option<&str>) -> String {
@@ -183,6 +217,16 @@ mod tests {
         admit(&mut model, (5, 2), None);
         assert_eq!(model.select(Some(" TOMCAT"), |_| true), Ok(vec![(5, 2)]));
         assert!(!model.select(Some("1"), |user| user == 6).unwrap_err().contains("tomcat"));
+    }
+
+    #[test]
+    fn conflicts_beyond_the_counters_limit_are_still_counted() {
+        let mut jvm = Jvm::default();
+        for id in 0..3000 {
+            let refusal = Refusal { id, path: format!("/lib{id}.so"), count: 1, ..Refusal::default() };
+            jvm.apply(Fact::Refusal(refusal));
+        }
+        assert_eq!((jvm.conflicts.len(), jvm.conflicts.values().sum::<u64>()), (MOST_COUNTERS + 1, 3000));
     }
 
     #[test]

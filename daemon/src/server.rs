@@ -1,12 +1,15 @@
 //! The daemon: one thread for each connection, around one locked [`Hub`].
 
 mod agents;
+mod allowance;
 pub mod announcer;
 pub mod clients;
 pub mod http;
 mod hub;
 mod indexer;
+mod input;
 pub mod listener;
+mod quota;
 
 use std::io::Write;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -14,22 +17,28 @@ use std::time::{Duration, Instant};
 
 use interprocess::local_socket::Listener;
 use interprocess::local_socket::traits::Listener as _;
-use loaderwatch_protocol::frame::{MAX_FRAME, Reader, Speaker};
+use loaderwatch_protocol::frame::Speaker;
 use loaderwatch_protocol::now;
-use loaderwatch_protocol::socket::{self, Stream};
+use loaderwatch_protocol::socket::{self, Peer, Stream};
 
 use self::hub::Hub;
+use self::input::Input;
+use self::quota::{Lease, Quota};
 use crate::ignored::Ignored;
 use crate::render;
 use crate::web::Passes;
 
+pub const DEFAULT_MEGABYTES: u32 = 512;
 const MOST_CONNECTIONS: usize = 1000;
+const MOST_CONNECTIONS_OF_A_PROCESS: usize = 16;
 /// For a peer to say who it is, and to take what we send.
 const PEER_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
-    Serve,
+    Serve {
+        megabytes: u32,
+    },
     /// Inside `run`, whose report must have every JVM that the command started.
     Embedded,
 }
@@ -40,11 +49,25 @@ pub struct Daemon {
     started: Instant,
     mode: Mode,
     pub passes: Passes,
+    /// In bytes: for one JVM's facts, and for those of all that have ended.
+    share: usize,
+    facts: Arc<Quota>,
+    /// For lists of classes that a command has yet to take.
+    in_transit: Arc<Quota>,
+    large_messages: Arc<Quota>,
 }
 
 impl Daemon {
     pub fn start(listener: Listener, mode: Mode, ignored: Ignored) -> Arc<Daemon> {
+        let memory = match mode {
+            Mode::Serve { megabytes } => (megabytes as usize).saturating_mul(1 << 20),
+            Mode::Embedded => usize::MAX,
+        };
         let daemon = Arc::new(Daemon {
+            share: memory / 4,
+            facts: Quota::shared(memory),
+            in_transit: Quota::shared(memory),
+            large_messages: input::turns(),
             hub: Mutex::default(),
             changed: Condvar::new(),
             started: Instant::now(),
@@ -64,8 +87,8 @@ impl Daemon {
     /// The hub, without the JVMs that ended long ago.
     pub fn current(&self) -> MutexGuard<'_, Hub> {
         let mut hub = self.hub();
-        if self.mode == Mode::Serve {
-            hub.model.forget_ended(now());
+        if self.mode != Mode::Embedded {
+            hub.forget_ended(now(), self.share);
         }
         hub
     }
@@ -75,17 +98,21 @@ impl Daemon {
     }
 
     fn log(&self, message: &str) {
-        if self.mode == Mode::Serve {
+        if self.mode != Mode::Embedded {
             render::note(message);
         }
     }
 
     fn accept(self: Arc<Self>, listener: &Listener) {
-        let connections = Arc::new(());
+        let (by_user, by_process) =
+            (Quota::shared(MOST_CONNECTIONS), Quota::new(MOST_CONNECTIONS, MOST_CONNECTIONS_OF_A_PROCESS));
+        let place_for = |peer: &Peer| -> Option<(Lease, Option<Lease>)> {
+            let of_process = peer.pid.map_or(Some(None), |pid| by_process.take(pid, 1).map(Some))?;
+            Some((by_user.take(peer.user, 1)?, of_process))
+        };
         loop {
             let stream = match listener.accept() {
-                Ok(stream) if Arc::strong_count(&connections) <= MOST_CONNECTIONS => stream,
-                Ok(_) => continue,
+                Ok(stream) => stream,
                 Err(error) => {
                     // Out of descriptors, most likely. Trying again at once would spin.
                     self.log(&format!("cannot accept a connection: {error}"));
@@ -93,32 +120,33 @@ impl Daemon {
                     continue;
                 }
             };
-            let (arrival, counted) = (Arrival::new(self.clone()), connections.clone());
+            let Ok(peer) = socket::peer(&stream) else { continue };
+            let Some(place) = place_for(&peer) else { continue };
+            let arrival = Arrival::new(self.clone());
             let spawned = std::thread::Builder::new().spawn(move || {
                 let daemon = arrival.0.clone();
-                if let Err(error) = daemon.converse(Arc::new(stream), arrival)
+                if let Err(error) = daemon.converse(Arc::new(stream), &peer, arrival)
                     && error.kind() == std::io::ErrorKind::InvalidData
                 {
                     daemon.log(&format!("closed a connection: {error}"));
                 }
-                drop(counted);
+                drop(place);
             });
             spawned.map_or_else(|error| self.log(&format!("cannot serve a connection: {error}")), drop);
         }
     }
 
-    fn converse(&self, stream: Arc<Stream>, arrival: Arrival) -> std::io::Result<()> {
-        let peer = socket::peer(&stream)?;
-        socket::limit_receives(&stream, Some(PEER_LIMIT))?;
+    fn converse(&self, stream: Arc<Stream>, peer: &Peer, arrival: Arrival) -> std::io::Result<()> {
         socket::limit_sends(&stream, PEER_LIMIT)?;
         // A short-lived JVM may have said everything and gone already. What it said is still there to read.
         let _ = (&*stream).write_all(Speaker::Daemon.preamble());
-        let mut reader = Reader::new(&*stream, MAX_FRAME);
-        match reader.speaker()? {
-            Speaker::Agent => agents::serve(self, &stream, reader, &peer, arrival),
+        let mut input = Input::new(&stream, peer.user, self.large_messages.clone());
+        input.allow(Some(PEER_LIMIT));
+        match input.speaker()? {
+            Speaker::Agent => agents::serve(self, &stream, input, peer, arrival),
             Speaker::Client => {
                 drop(arrival);
-                clients::serve(self, &stream, reader, &peer)
+                clients::serve(self, &stream, input, peer)
             }
             Speaker::Daemon => Ok(()),
         }

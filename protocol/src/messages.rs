@@ -90,6 +90,8 @@ pub enum FromDaemon {
         query: Query,
     },
     MayExit,
+    /// The daemon had no room for some facts, and now wants all of them and `Synced` again.
+    Resend,
     /// Findings as text, for the JVM's standard error.
     Log(String),
 }

@@ -1,3 +1,6 @@
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_int, c_void};
 use std::path::{Path, PathBuf};
 
 /// For each version of control groups: where it is mounted, its files, and the line for page cache that can go.
@@ -5,6 +8,23 @@ const CONTROL_GROUPS: [(&str, &str, &str, &str); 2] = [
     ("/sys/fs/cgroup", "memory.max", "memory.current", "inactive_file "),
     ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "),
 ];
+
+/// Each by the name under which it was loaded, which still finds it once its file is gone.
+pub fn mapped_libraries() -> Vec<String> {
+    unsafe extern "C" fn add(library: *mut libc::dl_phdr_info, _: usize, names: *mut c_void) -> c_int {
+        // SAFETY: the system passes a record with null or a C string, and the list from below, which nothing else uses.
+        unsafe {
+            let name = (*library).dlpi_name;
+            let name = (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into_owned());
+            (*names.cast::<Vec<String>>()).extend(name.filter(|name| !name.is_empty()));
+        }
+        0
+    }
+    let mut names = Vec::<String>::new();
+    // SAFETY: `add` takes its last argument for this list, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut names).cast()) };
+    names
+}
 
 /// The bytes that this process can still take before the machine or its container runs out.
 pub fn memory_left() -> Option<u64> {

@@ -4,10 +4,14 @@ use std::ffi::{CStr, c_void};
 use std::fs::DirBuilder;
 use std::io;
 use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use std::sync::Once;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use libloading::os::unix::Library;
+use loaderwatch_protocol::socket::Stream;
 
 /// The path of the library that holds a function.
 ///
@@ -36,6 +40,44 @@ pub fn exports_any(path: &str, symbols: &[String]) -> bool {
     let Some(library) = mapped(path) else { return false };
     // SAFETY: the address is not used.
     symbols.iter().any(|symbol| unsafe { library.get::<*const c_void>(symbol.as_str()) }.is_ok())
+}
+
+/// Whether a mapped library has an exported `extern "C" fn() -> bool` of this name, and it says yes.
+///
+/// # Safety
+/// Any library that exports the name gives it that type.
+pub unsafe fn affirms(path: &str, function: &str) -> bool {
+    // SAFETY: the caller vouches for the type, and the handle keeps the library mapped.
+    mapped(path)
+        .is_some_and(|library| unsafe { library.get::<extern "C" fn() -> bool>(function) }.is_ok_and(|ask| ask()))
+}
+
+const NO_SOCKET: i32 = -1;
+static SOCKET: AtomicI32 = AtomicI32::new(NO_SOCKET);
+
+pub struct ClosedInForks<'s>(std::marker::PhantomData<&'s Stream>);
+
+/// An `exec` closes the socket anyway. A child that only forks would keep it, and hide the JVM's death from the daemon.
+pub fn close_in_forks(stream: &Stream) -> ClosedInForks<'_> {
+    extern "C" fn in_child() {
+        let socket = SOCKET.swap(NO_SOCKET, Ordering::SeqCst);
+        if socket != NO_SOCKET {
+            // SAFETY: it was open at the fork, and the threads that own it do not exist in the child.
+            unsafe { libc::close(socket) };
+        }
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: the handler makes only async-signal-safe calls, and the JVM never unmaps an agent that has started.
+    REGISTERED.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+    let Stream::UdSocket(socket) = stream;
+    SOCKET.store(socket.inner().as_raw_fd(), Ordering::SeqCst);
+    ClosedInForks(std::marker::PhantomData)
+}
+
+impl Drop for ClosedInForks<'_> {
+    fn drop(&mut self) {
+        SOCKET.store(NO_SOCKET, Ordering::SeqCst);
+    }
 }
 
 pub fn keep_mapped(path: &str) {

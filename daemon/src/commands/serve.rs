@@ -11,7 +11,7 @@ pub fn serve(arguments: &Serve) -> Result<()> {
     let termination = platform::termination()?;
     let (listener, socket) = listener::bind(arguments.socket.as_deref())?;
     let http = http::bind(&arguments.listen)?;
-    let daemon = Daemon::start(listener, Mode::Serve, ignored);
+    let daemon = Daemon::start(listener, Mode::Serve { megabytes: arguments.memory }, ignored);
     daemon.passes.open_at(http.local_addr()?);
     let routes = web::routes(daemon, &arguments.listen, &arguments.allow_host);
     render::note(&format!("listening on {}, with metrics at http://{}/metrics", socket.display(), http.local_addr()?));

@@ -18,6 +18,9 @@ pub fn blind_spots(jvm: &JvmReport) -> Vec<BlindSpot> {
         let (why, fix) = match state {
             PartState::On => return None,
             PartState::Off => (format!("turned off with off={part}"), format!("Start the JVM without off={part}.")),
+            PartState::Failed(cause) if part == crate::model::FACTS_PART => {
+                (cause.clone(), "Start `loaderwatch serve` with a larger --memory.".into())
+            }
             PartState::Failed(cause) => (
                 format!("turned itself off: {cause}"),
                 "This is a fault of loaderwatch, worth a report with the JDK's version. A restart turns the part on again.".into(),
@@ -30,6 +33,7 @@ pub fn blind_spots(jvm: &JvmReport) -> Vec<BlindSpot> {
             "natives" => "native libraries and their conflicts",
             "leaks" => "loader leaks",
             "classpath" => "class paths",
+            crate::model::FACTS_PART => "some loaders, libraries or errors",
             other => other,
         };
         Some(unwatched(format!("{lost} ({why})"), &fix))

@@ -5,13 +5,14 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use loaderwatch_protocol::frame::{self, Reader};
+use loaderwatch_protocol::frame;
 use loaderwatch_protocol::messages::{FromAgent, FromDaemon, Request};
 use loaderwatch_protocol::now;
 use loaderwatch_protocol::socket::{self, Peer, Stream, User};
 
-use super::hub::{Hub, Interest, may_see};
+use super::hub::{Delivery, Hub, Interest, may_see};
 use super::indexer::Remote;
+use super::input::{self, Input};
 use super::{Daemon, Mode};
 use crate::api::{Ask, Query, Reply};
 use crate::class_path::Care;
@@ -48,11 +49,13 @@ pub struct Client<'a> {
     pub replies: &'a dyn Fn(Reply) -> io::Result<()>,
 }
 
-pub(super) fn serve(daemon: &Daemon, stream: &Stream, mut reader: Reader<&Stream>, peer: &Peer) -> io::Result<()> {
+pub(super) fn serve(daemon: &Daemon, stream: &Stream, mut input: Input, peer: &Peer) -> io::Result<()> {
     socket::limit_sends(stream, READER_LIMIT)?;
     let client = Client { daemon, user: peer.user, replies: &|reply| frame::send(stream, &reply) };
-    let Some(query) = reader.receive_any::<Query>()? else {
-        return client.send(Reply::Failed("the daemon is too old for this command. Restart it".into()));
+    let query = match input.receive_any::<Query>()? {
+        Some((query, ..=input::SMALL)) => query,
+        Some(_) => return client.send(Reply::Failed("the command's arguments are too long".into())),
+        None => return client.send(Reply::Failed("the daemon is too old for this command. Restart it".into())),
     };
     match client.select(query.jvm.as_deref()) {
         Ok(jvms) => client.answer(query, &jvms, Freshness::CaughtUp),
@@ -170,7 +173,7 @@ impl Client<'_> {
     }
 
     pub fn select(&self, wanted: Option<&str>) -> Result<Vec<JvmKey>, String> {
-        if self.daemon.mode == Mode::Serve {
+        if self.daemon.mode != Mode::Embedded {
             std::thread::sleep(AGENTS_FIND_US.saturating_sub(self.daemon.started.elapsed()));
         }
         let hub = self.daemon.wait_while(ARRIVAL_LIMIT, |hub| hub.arrivals > 0);
@@ -203,15 +206,15 @@ impl Client<'_> {
 
     fn await_done(
         &self,
-        answers: &Receiver<FromAgent>,
+        answers: &Receiver<Delivery>,
         mut last_heard: Instant,
         limit: Duration,
         mut on_answer: impl FnMut(FromAgent) -> io::Result<()>,
     ) -> io::Result<Option<String>> {
         loop {
             match answers.recv_timeout(HEARTBEAT) {
-                Ok(FromAgent::Done { error, .. }) => return Ok(error),
-                Ok(answer) => {
+                Ok((FromAgent::Done { error, .. }, _)) => return Ok(error),
+                Ok((answer, _room)) => {
                     on_answer(answer)?;
                     last_heard = Instant::now();
                 }

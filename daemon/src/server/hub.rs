@@ -4,17 +4,21 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender};
-use loaderwatch_protocol::frame;
 use loaderwatch_protocol::messages::{FromAgent, FromDaemon};
 use loaderwatch_protocol::socket::{self, Stream, User};
+use loaderwatch_protocol::{Millis, frame};
 
 use super::indexer::Indexer;
+use super::quota::Lease;
 use crate::model::{Jvm, JvmKey, Model};
 use crate::timeline::Event;
 
 /// A follower that is this many batches behind is dropped.
 const FOLLOWER_BACKLOG: usize = 1024;
 const LINK_BACKLOG: usize = 256;
+
+/// An agent's message for whoever asked, with the room that it takes until it is read.
+pub(super) type Delivery = (FromAgent, Option<Lease>);
 
 #[derive(Default)]
 pub struct Hub {
@@ -23,6 +27,8 @@ pub struct Hub {
     pub revision: u64,
     pub(super) arrivals: usize,
     pub(super) links: HashMap<JvmKey, Link>,
+    /// The room that the facts of ended JVMs take.
+    pub(super) remains: HashMap<JvmKey, Lease>,
     followers: HashMap<u64, Follower>,
     last_id: u64,
 }
@@ -30,7 +36,7 @@ pub struct Hub {
 /// The way to an agent.
 pub(super) struct Link {
     pub stream: Arc<Stream>,
-    pub waiting: HashMap<u64, Sender<FromAgent>>,
+    pub waiting: HashMap<u64, Sender<Delivery>>,
     pub indexer: Indexer,
     messages: Sender<FromDaemon>,
     follows_classes: bool,
@@ -76,12 +82,24 @@ impl Interest {
 }
 
 impl Hub {
+    /// Those that ended long ago, and then the oldest until the rest take at most `most` bytes.
+    pub(super) fn forget_ended(&mut self, now: Millis, most: usize) {
+        self.model.forget_ended(now);
+        self.remains.retain(|key, _| self.model.jvms.contains_key(key));
+        while self.remains.values().map(Lease::amount).sum::<usize>() > most
+            && let Some(oldest) = self.remains.keys().copied().min_by_key(|key| self.model.jvms[key].ended_at)
+        {
+            self.remains.remove(&oldest);
+            self.model.jvms.remove(&oldest);
+        }
+    }
+
     /// Sends a request, and returns its id and where its answers arrive. That disconnects if the agent does.
     pub(super) fn send(
         &mut self,
         key: JvmKey,
         message: impl FnOnce(u64) -> FromDaemon,
-    ) -> Option<(u64, Receiver<FromAgent>)> {
+    ) -> Option<(u64, Receiver<Delivery>)> {
         let link = self.links.get_mut(&key)?;
         let (sender, answers) = crossbeam_channel::unbounded();
         self.last_id += 1;

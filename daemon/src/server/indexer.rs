@@ -80,8 +80,8 @@ impl Agent for Remote<'_> {
         let (id, answers) =
             self.daemon.hub().send(self.key, |id| FromDaemon::Query { id, query }).context("the JVM has ended")?;
         let mut replies = std::iter::from_fn(|| answers.recv_timeout(ANSWER_LIMIT).ok());
-        let answer =
-            replies.find_map(|reply| if let FromAgent::Answer { answer, .. } = reply { Some(answer) } else { None });
+        let answer = replies
+            .find_map(|reply| if let (FromAgent::Answer { answer, .. }, _) = reply { Some(answer) } else { None });
         self.daemon.hub().links.get_mut(&self.key).map(|link| link.waiting.remove(&id));
         answer.context("its agent did not answer")
     }
