@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use crate::support::*;
 
 /// All that a JVM prints while its plug-ins succeed and fail.
-fn transcript(command: &mut std::process::Command, before_exit: impl FnOnce(&Host)) -> String {
+pub fn transcript(command: &mut std::process::Command, before_exit: impl FnOnce(&Host)) -> String {
     let (mut host, library) = (Host::start(command), harness("natives/libanswer.so"));
     host.reload_conflict().plugin("new", "trace", &library);
     host.plugin("new", "trace", "/no/such/library.so");

@@ -6,6 +6,7 @@ mod classes;
 mod cli;
 mod conflicts;
 mod daemon;
+mod faults;
 mod generated_paths;
 mod guest;
 mod heal;

@@ -1,0 +1,20 @@
+package neighbour;
+
+import java.io.File;
+import java.lang.instrument.ClassFileTransformer;
+import java.lang.instrument.Instrumentation;
+import java.lang.instrument.UnmodifiableClassException;
+import java.security.ProtectionDomain;
+
+/** Does what monitoring agents do: it hands back bytes for each class, and redefines those whose methods we wrap. */
+public final class Retransformer implements ClassFileTransformer {
+    public static void premain(String options, Instrumentation instrumentation) throws UnmodifiableClassException {
+        instrumentation.addTransformer(new Retransformer(), true);
+        instrumentation.retransformClasses(Throwable.class, ClassLoader.class, File.class);
+    }
+
+    @Override
+    public byte[] transform(ClassLoader loader, String name, Class<?> known, ProtectionDomain domain, byte[] bytes) {
+        return bytes.clone();
+    }
+}
