@@ -1,7 +1,9 @@
 //! What the daemon asks of the operating system.
 
+mod allocator;
 #[cfg(unix)]
 mod unix;
 
+pub use allocator::return_free_memory;
 #[cfg(unix)]
 pub use unix::*;

@@ -10,6 +10,7 @@ mod indexer;
 mod input;
 pub mod listener;
 mod quota;
+mod sweeper;
 
 use std::io::Write;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -24,6 +25,7 @@ use loaderwatch_protocol::socket::{self, Peer, Stream};
 use self::hub::Hub;
 use self::input::Input;
 use self::quota::{Lease, Quota};
+use self::sweeper::Sweeper;
 use crate::ignored::Ignored;
 use crate::render;
 use crate::web::Passes;
@@ -55,6 +57,7 @@ pub struct Daemon {
     /// For lists of classes that a command has yet to take.
     in_transit: Arc<Quota>,
     large_messages: Arc<Quota>,
+    sweeper: Sweeper,
 }
 
 impl Daemon {
@@ -68,6 +71,7 @@ impl Daemon {
             facts: Quota::shared(memory),
             in_transit: Quota::shared(memory),
             large_messages: input::turns(),
+            sweeper: Sweeper::start(),
             hub: Mutex::default(),
             changed: Condvar::new(),
             started: Instant::now(),
@@ -131,6 +135,7 @@ impl Daemon {
                     daemon.log(&format!("closed a connection: {error}"));
                 }
                 drop(place);
+                daemon.sweeper.nudge();
             });
             spawned.map_or_else(|error| self.log(&format!("cannot serve a connection: {error}")), drop);
         }

@@ -233,7 +233,7 @@ macro_rules! facts {
         #[allow(clippy::large_enum_variant, reason = "a fact lives only between a table and the wire")]
         pub enum Fact { Health(Health), $($kind($kind)),* }
 
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         pub enum Key { Health, $($kind(u64)),* }
 
         #[derive(Clone, Debug, Default, PartialEq)]

@@ -80,18 +80,19 @@ impl<'d> Readings<'d> {
         self.stages.push(stage);
     }
 
-    /// Prints a table, and returns whether all is flat: no higher in the late stages than in the early ones.
+    /// Prints a table, and returns whether all is flat: a leak would raise the lowest reading of the late stages.
     pub fn judge(&self, title: &str, jvm: &Value) -> bool {
         let (dropped, resyncs) = (&jvm["agent"]["events_dropped"], &jvm["agent"]["resyncs"]);
         println!("\n{title}, with {dropped} events dropped and {resyncs} resyncs\n");
-        println!("| Gauge | Early | Late | Last | Flat |\n|---|---|---|---|---|");
+        println!("| Gauge | Lowest early | Lowest late | Highest | Flat |\n|---|---|---|---|---|");
         let warm = &self.stages[WARM_UP_STAGES..];
         let (early, late) = warm.split_at(warm.len() / 2);
         let judge_gauge = |(index, (name, noise)): (usize, (&str, u64))| {
-            let highest = |stages: &[[u64; GAUGES.len()]]| stages.iter().map(|stage| stage[index]).max().unwrap();
-            let (early, late, last) = (highest(early), highest(late), warm[warm.len() - 1][index]);
+            let lowest = |stages: &[[u64; GAUGES.len()]]| stages.iter().map(|stage| stage[index]).min().unwrap();
+            let (early, late, highest) =
+                (lowest(early), lowest(late), warm.iter().map(|stage| stage[index]).max().unwrap());
             let is_flat = late <= early + noise;
-            println!("| {name} | {early} | {late} | {last} | {} |", if is_flat { "yes" } else { "NO" });
+            println!("| {name} | {early} | {late} | {highest} | {} |", if is_flat { "yes" } else { "NO" });
             is_flat
         };
         GAUGES.into_iter().enumerate().map(judge_gauge).filter(|is_flat| !is_flat).count() == 0

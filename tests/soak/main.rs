@@ -9,9 +9,9 @@ mod e2e {
     pub mod support;
 }
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use e2e::support::*;
 use gauges::Readings;
@@ -19,9 +19,12 @@ use gauges::Readings;
 const JDK: Jdk = Jdk(17);
 /// These keep the JVM's own memory still: a heap that is resident from the start, and the small compiler only.
 const STEADY: [&str; 5] = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:TieredStopAtLevel=1", "-XX:+UseG1GC"];
+/// Without it, glibc keeps up to 64 MB of free memory at the end of each arena, even through a trim.
+const TRIMMING: (&str, &str) = ("MALLOC_TRIM_THRESHOLD_", "131072");
+const PAGES: [&str; 2] = ["/shop/buy", "/shop/page.jsp"];
 const STAGES: u64 = 10;
-/// Between two requests. It leaves the redeploys some processor time.
-const REQUEST_GAP: Duration = Duration::from_millis(2);
+/// Tomcat holds requests back during a redeploy, so redeploys without a break would starve them.
+const REQUESTS_PER_GENERATION: u64 = 50;
 const LOADERS_AT_A_TIME: u64 = 10_000;
 
 fn main() -> ExitCode {
@@ -56,26 +59,28 @@ fn with_steady(agent: &str) -> Vec<&str> {
 
 fn redeploy(total: u64) -> bool {
     let (daemon, mut tomcat) = (Daemon::running(), Tomcat::new(JDK, &["shop"]));
-    let pid = tomcat.start(&with_steady(&daemon.agent("")));
+    let mut script = Command::new(tomcat.script());
+    let pid = tomcat.start_by(script.arg("run").envs([TRIMMING]), &with_steady(&daemon.agent("")));
     let (mut readings, served, start) = (Readings::new(JDK, &daemon, pid), AtomicU64::new(0), Instant::now());
     for stage in 0..STAGES {
         let is_over = AtomicBool::new(false);
         std::thread::scope(|scope| {
-            for path in ["/shop/buy", "/shop/page.jsp"] {
+            for path in PAGES {
                 let (tomcat, is_over, served) = (&tomcat, &is_over, &served);
                 scope.spawn(move || {
                     while !is_over.load(Ordering::Relaxed) {
                         served.fetch_add(tomcat.get(path).contains("items 1").into(), Ordering::Relaxed);
-                        std::thread::sleep(REQUEST_GAP);
                     }
                 });
             }
             let redeploys = scope.spawn(|| {
                 for _ in 0..size_of_stage(stage, total) {
                     tomcat.manage("reload", "/shop");
-                    for path in ["/shop/buy", "/shop/page.jsp"] {
-                        eventually(path, || tomcat.get(path).contains("items 1").then_some(()));
-                    }
+                    let enough = served.load(Ordering::Relaxed) + REQUESTS_PER_GENERATION;
+                    PAGES
+                        .iter()
+                        .for_each(|path| eventually(path, || tomcat.get(path).contains("items 1").then_some(())));
+                    eventually("requests", || (served.load(Ordering::Relaxed) >= enough).then_some(()));
                     assert_no_alert(&daemon, pid);
                 }
                 assert_no_alarm(&daemon.check(pid));
@@ -95,7 +100,7 @@ fn redeploy(total: u64) -> bool {
 
 fn churn(total: u64) -> bool {
     let daemon = Daemon::running();
-    let mut host = Host::natives(JDK, &with_steady(&daemon.agent("")));
+    let mut host = Host::start(Host::natives_command(JDK, &with_steady(&daemon.agent(""))).envs([TRIMMING]));
     let pid = host.tell(&["open", "faults", &harness("faults/plugin.jar")]).pid();
     let (mut readings, start) = (Readings::new(JDK, &daemon, pid), Instant::now());
     for stage in 0..STAGES {

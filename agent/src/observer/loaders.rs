@@ -28,6 +28,7 @@ use crate::parts;
 const LOOK_STEP: Duration = Duration::from_millis(900);
 /// How many collected loaders stay on record, for deployments and for the rest.
 const MOST_COLLECTED: usize = 100;
+const ROOM_KEPT: usize = 256;
 const FEWEST_HIDDEN_TO_PRUNE: usize = 50_000;
 
 #[derive(Default)]
@@ -240,6 +241,14 @@ impl Loaders {
         let id = self.canonical(id);
         let Some(mut tracked) = self.tracked.remove(&id) else { return };
         tracked.publish(ledger, id);
+        // A burst of loaders must not leave its room behind for good.
+        if self.tracked.capacity() > 8 * self.tracked.len().max(ROOM_KEPT) {
+            self.tracked.shrink_to(2 * self.tracked.len());
+            self.by_identity_hash.shrink_to(2 * self.tracked.len());
+            self.watches.shrink_to_fit();
+            self.unpublished.shrink_to_fit();
+            self.tracked.values_mut().for_each(|tracked| tracked.children.shrink_to_fit());
+        }
         self.watches.remove(&id);
         self.links.remove(&id);
         if let Some(ids) = self.by_identity_hash.get_mut(&tracked.identity_hash) {

@@ -131,6 +131,7 @@ impl Intake<'_> {
             FromAgent::Fact(_) | FromAgent::Synced => set_incomplete(hub, key, self.allowance.has_gap()),
             FromAgent::Forget(fact) => {
                 self.allowance.release(fact);
+                self.daemon.sweeper.nudge();
                 hub.model.jvms.entry(key).and_modify(|jvm| jvm.facts.forget(fact));
             }
             FromAgent::Answer { request, .. } => finish_request(hub, key, request, message),

@@ -1,7 +1,7 @@
 //! The memory that one JVM's facts may take. What does not fit is left out, and asked for again once there is room.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 
 use loaderwatch_protocol::facts::{Fact, Key};
 use xxhash_rust::xxh3::xxh3_64;
@@ -28,7 +28,7 @@ struct Charge {
 pub struct Allowance {
     most: usize,
     lease: Lease,
-    charges: HashMap<Key, Charge>,
+    charges: BTreeMap<Key, Charge>,
     facts_by_label: HashMap<u64, usize>,
     /// Something was left out since the agent was last asked to send everything.
     has_gap: bool,
@@ -54,7 +54,7 @@ fn is_outsized(fact: &Fact, weight: usize) -> bool {
 
 impl Allowance {
     pub fn new(most: usize, lease: Lease) -> Allowance {
-        Allowance { most, lease, charges: HashMap::new(), facts_by_label: HashMap::new(), has_gap: false }
+        Allowance { most, lease, charges: BTreeMap::new(), facts_by_label: HashMap::new(), has_gap: false }
     }
 
     pub fn has_gap(&self) -> bool {
