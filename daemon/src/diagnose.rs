@@ -14,6 +14,7 @@ mod lifetime;
 mod linkage;
 mod load_cause;
 mod loader_leak;
+mod machines;
 mod member_missing;
 mod native_at_risk;
 mod native_conflict;

@@ -43,8 +43,8 @@ fn parse(usage: &str, flags: &str) -> Option<Reading> {
     // Class space fills in proportion to the whole, so its limit is one on the whole too.
     let limit =
         spaces().filter_map(|(used, _, limit)| Some((limit? as f64 * whole.0 as f64 / used.max(1) as f64) as u64));
-    let has_room =
-        spaces().all(|(_, committed, limit)| limit.is_none_or(|limit| committed + LEAST_METASPACE_FREE <= limit));
+    let has_room = spaces()
+        .all(|(_, committed, limit)| limit.is_none_or(|limit| committed.saturating_add(LEAST_METASPACE_FREE) <= limit));
     Some(Reading {
         metaspace: Metaspace { used: whole.0, limit: limit.min() },
         has_room,
@@ -62,21 +62,24 @@ impl LoaderSizes {
     }
 
     fn parse(table: &str, used: u64) -> LoaderSizes {
-        let (mut rows, mut sum_used) = (Vec::<(String, u64, u64)>::new(), 0);
+        let (mut rows, mut sum_used) = (Vec::<(String, u64, u64)>::new(), 0u64);
         for line in table.lines() {
             let words: Vec<&str> = line.split_whitespace().collect();
             let numbers = |at: usize| words.get(at)?.parse::<u64>().ok().zip(words.get(at + 1)?.parse::<u64>().ok());
-            sum_used += numbers(4).filter(|_| line.starts_with("0x")).map_or(0, |(_, used)| used);
+            let row_used = numbers(4).filter(|_| line.starts_with("0x")).map_or(0, |(_, used)| used);
+            sum_used = sum_used.saturating_add(row_used);
             match (numbers(3), words.get(6), numbers(0), rows.last_mut()) {
                 (Some((classes, bytes)), Some(class), ..) => rows.push((class.to_string(), classes, bytes)),
                 // Hidden classes follow their loader, on a line of their own.
-                (.., Some((classes, bytes)), Some(row)) => (row.1, row.2) = (row.1 + classes, row.2 + bytes),
+                (.., Some((classes, bytes)), Some(row)) => {
+                    (row.1, row.2) = (row.1.saturating_add(classes), row.2.saturating_add(bytes))
+                }
                 _ => {}
             }
         }
         // JDK 17 prints words where the others print bytes. The rows then add up to far less than is in use.
         if sum_used < used / 4 {
-            rows.iter_mut().for_each(|(.., size)| *size *= size_of::<usize>() as u64);
+            rows.iter_mut().for_each(|(.., size)| *size = size.saturating_mul(size_of::<usize>() as u64));
         }
         LoaderSizes(rows)
     }

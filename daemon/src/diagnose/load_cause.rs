@@ -5,6 +5,7 @@ use std::path::Path;
 use loaderwatch_protocol::natives::{Failure, FoundFile};
 
 use super::evidence::item;
+use super::machines::{built_for, machine_name};
 use crate::model::Jvm;
 use crate::names;
 use crate::report::Evidence;
@@ -149,36 +150,4 @@ fn symbol(message: &str) -> Option<Cause> {
     let symbol = glibc.or_else(|| message.split_once(": symbol not found")?.0.rsplit(": ").next())?;
     let fix = "One of its dependencies is another version than it was built against, or is not linked at all. `ldd -r` on the library shows which.";
     Some(cause("undefined_symbol", format!("it needs the symbol {symbol}, which no loaded library has"), fix))
-}
-
-/// ELF's numbers for machines, with Rust's names and the usual ones.
-const MACHINES: &[(u16, &str, &str)] = &[
-    (3, "x86", "32-bit x86"),
-    (8, "mips64", "MIPS"),
-    (21, "powerpc64", "ppc64"),
-    (22, "s390x", "s390x"),
-    (40, "arm", "32-bit ARM"),
-    (62, "x86_64", "x86-64"),
-    (183, "aarch64", "aarch64 (ARM64)"),
-    (243, "riscv64", "RISC-V"),
-    (258, "loongarch64", "LoongArch"),
-];
-
-fn machine_name(rust_name: &str) -> String {
-    MACHINES.iter().find(|(_, rust, _)| *rust == rust_name).map_or(rust_name, |(.., name)| name).into()
-}
-
-/// `None` for a file that is no library on any system.
-fn built_for(header: &[u8]) -> Option<String> {
-    match header {
-        [0x7f, b'E', b'L', b'F', _, order, ..] => {
-            let bytes = header.get(18..20)?.try_into().ok()?;
-            let number = if *order == 2 { u16::from_be_bytes(bytes) } else { u16::from_le_bytes(bytes) };
-            let known = MACHINES.iter().find(|(own, ..)| *own == number);
-            Some(known.map_or_else(|| format!("ELF machine {number}"), |(.., name)| name.to_string()))
-        }
-        [b'M', b'Z', ..] => Some("Windows".into()),
-        [0xcf | 0xce, 0xfa, 0xed, 0xfe, ..] | [0xca, 0xfe, 0xba, 0xbe, ..] => Some("macOS".into()),
-        _ => None,
-    }
 }
