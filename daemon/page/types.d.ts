@@ -104,7 +104,7 @@ interface Whereabouts {
 
 interface ClassReport {
   class: string;
-  copies: { loader: number; source: string; version: string | null; release: number | null; ignored: string | null; grade: string | null }[];
+  copies: { loader: number; module?: string; source: string; version: string | null; release: number | null; ignored: string | null; grade: string | null }[];
   definitions: { loader: number; origin: string; source: string | null; progress: string }[];
   lookups: { loader: number; source: string | null; order: number[] }[];
 }

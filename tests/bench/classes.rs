@@ -1,35 +1,20 @@
 //! What watching costs: for each class load, and for a JVM's start-up and exit.
 
 use std::process::Stdio;
-use std::time::Instant;
 
-use crate::machine::print_header;
+use crate::loading::Loading;
+use crate::machine::{cpu_us, print_header, timed};
 use crate::options::{Options, Suite};
 use crate::support::{Daemon, Jdk, cached, harness};
-use crate::table::{self, spread};
-use crate::watchers::Watcher;
+use crate::table::{self, median, quartiles, spread};
+use crate::watchers::{Watcher, in_turn};
 
-/// One JVM's life.
-struct Run {
-    lifetime_ms: f64,
-    loading: Option<Loading>,
-    events_dropped: Option<f64>,
-}
-
-struct Loading {
-    classes: f64,
-    wall_us: f64,
-    cpu_us: f64,
-}
-
-/// One run for each of `Watcher::ALL`.
-type Round = Vec<Run>;
-
-struct Bench<'o> {
-    options: &'o Options,
-    jdk: Jdk,
-    daemon: Daemon,
-}
+const WATCHERS: [Watcher; 5] =
+    [Watcher::Nothing, Watcher::Loaderwatch, Watcher::Log, Watcher::JavaAgent, Watcher::FlightRecorder];
+/// No collection, and no compilation once the first passes are over.
+const STEADY: [&str; 4] = ["-Xms1g", "-Xmn800m", "-XX:MetaspaceSize=1g", "-XX:TieredStopAtLevel=1"];
+const WARM_UP_PASSES: usize = 3;
+const STARTS_PER_ROUND: usize = 10;
 
 /// JDK 8 cannot read Tomcat 10.
 pub fn tomcat_for(jdk: Jdk) -> &'static str {
@@ -38,105 +23,78 @@ pub fn tomcat_for(jdk: Jdk) -> &'static str {
 
 pub fn run(options: &Options) {
     print_header("Class loading", Suite::Classes, options);
-    println!("The first column of figures is the whole cost. The others are what is added to it in the same round.\n");
+    println!("The first column of figures is the whole cost. The others are what is added to it.\n");
     for jdk in options.jdks(Suite::Classes) {
-        let bench = Bench { options, jdk, daemon: Daemon::running() };
-        bench.class_loads();
-        bench.start_up();
+        let daemon = Daemon::running();
+        class_loads(options, jdk, &daemon);
+        start_up(options, jdk, &daemon);
     }
 }
 
-impl Bench<'_> {
-    fn class_loads(&self) {
-        let (jar, tomcat) = (harness("bench/classes.jar"), tomcat_for(self.jdk));
-        let sources = [
-            ("tiny", "generated", self.options.generated_classes.to_string()),
-            (tomcat, "jars", cached(&format!("{tomcat}/lib"))),
-        ];
-        let mut workloads = Vec::new();
-        for (kind, source, argument) in &sources {
-            for threads in &self.options.loading_threads {
-                eprintln!("JDK {}: {kind} classes, threads: {threads}", self.jdk.0);
-                let rounds = self.rounds(&["-cp", &jar, "bench.LoadClasses", &threads.to_string(), source, argument]);
-                let classes = rounds[0][0].loading().classes;
-                workloads.push((format!("{classes} {kind} classes, threads: {threads}"), rounds));
+fn class_loads(options: &Options, jdk: Jdk, daemon: &Daemon) {
+    let (tiny, jars) = (options.generated_classes.to_string(), cached(&format!("{}/lib", tomcat_for(jdk))));
+    let (mut wall, mut cpu) = (Vec::new(), Vec::new());
+    for (kind, source, argument, passes) in [("Tiny", "generated", &tiny, 40), ("Tomcat's", "jars", &jars, 12)] {
+        for threads in options.loading_threads.iter().map(u32::to_string) {
+            eprintln!("JDK {}: {kind} classes, threads: {threads}", jdk.0);
+            let round = |_| side_by_side(options, jdk, daemon, &[&threads, source, argument], passes);
+            let rounds: Vec<_> = (0..options.rounds(Suite::Classes)).map(round).collect();
+            for (rows, measure) in [(&mut wall, 0), (&mut cpu, 1)] {
+                let cells =
+                    (0..WATCHERS.len()).map(|watcher| spread(rounds.iter().map(|round| round[watcher][measure])));
+                rows.push([format!("{kind} classes, threads: {threads}")].into_iter().chain(cells).collect());
             }
         }
-        self.print("wall time per class, µs", &workloads, |run| run.loading().wall_us / run.loading().classes);
-        self.print("the JVM's CPU time per class, µs", &workloads, |run| run.loading().cpu_us / run.loading().classes);
-
-        // An agent that drops events does less while the clock runs, and catches up later.
-        let runs = workloads.iter().flat_map(|(_, rounds)| rounds).flatten();
-        let dropped = spread(runs.filter_map(|run| run.events_dropped));
-        println!("Events that loaderwatch dropped in a run: {dropped}.\n");
     }
+    let columns = [&["Workload"][..], &WATCHERS.map(|watcher| watcher.name(jdk))].concat();
+    table::print(&format!("JDK {}: wall time per class, µs", jdk.0), &columns, wall);
+    table::print(&format!("JDK {}: CPU time of all threads per class, µs", jdk.0), &columns, cpu);
+}
 
-    fn start_up(&self) {
-        eprintln!("JDK {}: hello world", self.jdk.0);
-        let rounds = self.rounds(&["-cp", &harness("bench/hello.jar"), "bench.Hello"]);
-        self.print("start-up and exit, ms", &[("Hello world".into(), rounds)], |run| run.lifetime_ms);
-    }
-
-    fn rounds(&self, program: &[&str]) -> Vec<Round> {
-        // Warms the page cache.
-        self.launch(Watcher::Nothing, program);
-        let round = |number: usize| {
-            // Each round starts with another watcher, so that none always runs first.
-            let (mut order, shift) = (Watcher::ALL, number % Watcher::ALL.len());
-            order.rotate_left(shift);
-            let mut runs = Vec::from(order.map(|watcher| self.launch(watcher, program)));
-            runs.rotate_right(shift);
-            runs
+/// One JVM for each watcher. They take turns at short passes, so that the machine's moods hit all alike.
+fn side_by_side(options: &Options, jdk: Jdk, daemon: &Daemon, workload: &[&str], passes: usize) -> Vec<[f64; 2]> {
+    let mut jvms = WATCHERS.map(|watcher| Loading::start(options, jdk, watcher, daemon, &STEADY, workload));
+    let mut classes = 0.0;
+    let mut pass = |number: usize| {
+        let cpu_before = jvms.each_ref().map(|jvm| cpu_us(jvm.pid()));
+        let loads = in_turn(WATCHERS.len(), number, |index| jvms[index].load(1));
+        // What our agent has left to its own thread counts too.
+        daemon.cli(&["jvms"]);
+        classes += loads[0].0;
+        let cost = |index: usize| {
+            [loads[index].1, cpu_us(jvms[index].pid()) - cpu_before[index]].map(|us| us / loads[index].0)
         };
-        (0..self.options.rounds(Suite::Classes)).map(round).collect()
-    }
+        (0..WATCHERS.len()).map(cost).collect::<Vec<_>>()
+    };
+    let passes: Vec<_> = (0..WARM_UP_PASSES + passes).map(&mut pass).collect();
 
-    fn launch(&self, watcher: Watcher, program: &[&str]) -> Run {
-        let mut java = self.options.java(self.jdk);
-        // A fixed heap, so that its growth is not timed.
-        java.args(["-Xms1g", "-Xmx1g"]).args(watcher.jvm_options(self.jdk, &self.daemon)).args(program);
+    let jvm = daemon.report(jvms[1].pid());
+    let seen: f64 = jvm["loaders"].as_array().unwrap().iter().flat_map(|loader| loader["classes"].as_f64()).sum();
+    // An agent that drops events does less while the clock runs.
+    assert!(seen > classes && jvm["agent"]["events_dropped"] == 0, "{seen} of {classes} classes, {}", jvm["agent"]);
+    let added = |watcher: usize, measure: usize| {
+        let base = |pass: &[[f64; 2]]| if watcher == 0 { 0.0 } else { pass[0][measure] };
+        median(passes[WARM_UP_PASSES..].iter().map(|pass| pass[watcher][measure] - base(pass)))
+    };
+    (0..WATCHERS.len()).map(|watcher| [added(watcher, 0), added(watcher, 1)]).collect()
+}
+
+fn start_up(options: &Options, jdk: Jdk, daemon: &Daemon) {
+    eprintln!("JDK {}: hello world", jdk.0);
+    let watchers =
+        [Watcher::Nothing, Watcher::Loaderwatch, Watcher::JavaAgent, Watcher::FlightRecorder, Watcher::jmx_exporter()];
+    let lifetime = |index: usize| {
+        let mut java = options.java(jdk);
+        java.args(watchers[index].jvm_options(jdk, daemon)).args(["-cp", &harness("bench/hello.jar"), "bench.Hello"]);
         // Not a `Process`: that polls for the end, which is too coarse for a hello world.
-        let start = Instant::now();
-        let child = java.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (pid, output) = (child.id(), child.wait_with_output().unwrap());
-        let lifetime_ms = start.elapsed().as_secs_f64() * 1e3;
-        assert!(output.status.success(), "{java:?} failed: {output:?}");
-
-        if let Some(file) = watcher.output(&self.daemon) {
-            assert!(file.metadata().is_ok_and(|file| file.len() > 0), "{java:?} recorded nothing: {output:?}");
-            std::fs::remove_file(file).unwrap();
-        }
-        let loading = Loading::parse(&String::from_utf8_lossy(&output.stdout));
-        let events_dropped = (watcher == Watcher::Loaderwatch).then(|| {
-            let jvm = self.daemon.report(pid);
-            let seen: f64 = jvm["loaders"].as_array().unwrap().iter().flat_map(|each| each["classes"].as_f64()).sum();
-            assert!(seen > loading.as_ref().map_or(0.0, |loading| loading.classes), "classes were missed: {jvm:#}");
-            jvm["agent"]["events_dropped"].as_f64().unwrap()
-        });
-        Run { lifetime_ms, loading, events_dropped }
-    }
-
-    fn print(&self, title: &str, workloads: &[(String, Vec<Round>)], cost: impl Fn(&Run) -> f64) {
-        let columns = [&["Workload"][..], &Watcher::ALL.map(|watcher| watcher.name(self.jdk))].concat();
-        let rows = workloads.iter().map(|(name, rounds)| {
-            let whole = spread(rounds.iter().map(|round| cost(&round[0])));
-            let added = |index: usize| spread(rounds.iter().map(|round| cost(&round[index]) - cost(&round[0])));
-            [name.clone(), whole].into_iter().chain((1..Watcher::ALL.len()).map(added)).collect()
-        });
-        table::print(&format!("JDK {}: {title}", self.jdk.0), &columns, rows);
-    }
-}
-
-impl Run {
-    fn loading(&self) -> &Loading {
-        self.loading.as_ref().expect("the program printed no result")
-    }
-}
-
-impl Loading {
-    fn parse(stdout: &str) -> Option<Loading> {
-        let line = stdout.lines().find_map(|line| line.strip_prefix("loaded "))?;
-        let mut numbers = line.split(' ').flat_map(str::parse::<f64>);
-        Some(Loading { classes: numbers.next()?, wall_us: numbers.next()? / 1e3, cpu_us: numbers.next()? / 1e3 })
-    }
+        let (status, ms) = timed(|| java.stdout(Stdio::null()).status().unwrap());
+        assert!(status.success(), "{java:?}");
+        ms
+    };
+    let starts = options.rounds(Suite::Classes) * STARTS_PER_ROUND;
+    let rounds: Vec<_> = (0..starts).map(|round| in_turn(watchers.len(), round, lifetime)).collect();
+    let cell =
+        |index: usize| quartiles(rounds.iter().map(|round| round[index] - if index == 0 { 0.0 } else { round[0] }));
+    let title = format!("JDK {}: start-up and exit of a hello world, ms; median and quartiles of {starts}", jdk.0);
+    table::print(&title, &watchers.map(|watcher| watcher.name(jdk)), [(0..watchers.len()).map(cell).collect()]);
 }

@@ -47,3 +47,12 @@ pub fn print_header(title: &str, suite: Suite, options: &Options) {
     let (jdks, rounds) = (jdks.join(", "), options.rounds(suite));
     println!("## {title}\n\n{cpu}, {cores} cores, {jdks}. Rounds: {rounds}. Cells show the median (min to max).\n");
 }
+
+/// Of all its threads that are still there. The process's own counter is too coarse.
+pub fn cpu_us(pid: u32) -> f64 {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let nanos = |thread: std::fs::DirEntry| {
+        read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()
+    };
+    threads.filter_map(nanos).sum::<f64>() / 1e3
+}

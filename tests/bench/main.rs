@@ -2,10 +2,16 @@
 
 mod class_paths;
 mod classes;
+mod commands;
+mod fleet;
+mod footprint;
 mod heal;
 mod leaks;
+mod loading;
 mod machine;
 mod options;
+mod page;
+mod servers;
 mod table;
 mod watchers;
 
@@ -50,7 +56,9 @@ fn needs(options: &Options) -> Vec<String> {
             names.push(format!("jdk{}", jdk.0));
             names.extend(match suite {
                 Suite::Leaks => vec!["shark".into()],
-                Suite::Classes => vec![classes::tomcat_for(jdk).into()],
+                Suite::Classes => vec![classes::tomcat_for(jdk).into(), "jmx-exporter".into()],
+                Suite::Footprint | Suite::Fleet => vec!["jmx-exporter".into(), "arthas".into()],
+                Suite::Servers | Suite::Commands | Suite::Page => vec![],
                 Suite::ClassPaths => vec!["classgraph".into()],
                 Suite::Heal => vec!["tomcat11".into()],
             });
@@ -69,6 +77,11 @@ fn measure(options: &Options) -> Result<(), String> {
             Suite::ClassPaths => class_paths::run(options),
             Suite::Heal => heal::run(options),
             Suite::Classes => classes::run(options),
+            Suite::Servers => servers::run(options),
+            Suite::Footprint => footprint::run(options),
+            Suite::Fleet => fleet::run(options),
+            Suite::Commands => commands::run(options),
+            Suite::Page => page::run(options),
         }
     }
     Ok(())

@@ -6,16 +6,21 @@ use std::process::Command;
 use crate::support::Jdk;
 
 pub const USAGE: &str = "\
-Usage: scripts/bench [leaks|classes|classpath|heal] [OPTION...]
+Usage: scripts/bench [SUITE] [OPTION...]
 
   leaks     the leak search, beside a heap dump read by shark
   classes   the cost of a class load and of start-up, beside -Xlog, a Java agent and JFR
   classpath the index of a class path, beside ClassGraph, and the cost to an unrelated exception
   heal      what heal=collect adds to a reload on Tomcat
+  servers   the start of Tomcat and Spring Boot, and Tomcat's requests, with and without the agent
+  footprint memory and idle CPU, beside JFR, jmx_exporter and Arthas
+  fleet     one daemon with 100 JVMs, which needs 10 GB of memory
+  commands  each command, on a small JVM and on a huge one
+  page      the HTTP API and the web page
 Without any, all run. A LIST has commas, and a number may end in k or m.
 
   --jdk LIST         of 8, 11, 17, 21 and 25 [17]
-  --rounds N         [leaks: 3, classes: 11, classpath: 5, heal: 50]
+  --rounds N         [from 3 to 50, by the suite]
   --gc NAME          serial, parallel, g1, z or shenandoah [the JDK's default]
 For leaks:
   --objects LIST     live objects to fill the heap with [10m]
@@ -24,7 +29,7 @@ For leaks:
   --skip-automatic   do not wait for the leak to be named unasked
   --dump-all         dump with -all, which spares the dump its full collection
 For classes:
-  --classes N        tiny classes to generate [50k]
+  --classes N        tiny classes in each pass [2k]
   --loading LIST     threads that load classes [1,8]
 For classpath:
   --jars LIST        jars of 400 classes each [500,5000]
@@ -33,8 +38,17 @@ With --jdk, --objects or --threads, leaks runs every combination of the three. O
 1m, 10m and 50m on JDK 17, 10m on JDK 8, and 10m with 500 threads on both. 50m needs 16 GB of memory.";
 
 const JDKS: [(&str, Jdk); 5] = [("8", Jdk(8)), ("11", Jdk(11)), ("17", Jdk(17)), ("21", Jdk(21)), ("25", Jdk(25))];
-const SUITES: [(&str, Suite); 4] =
-    [("leaks", Suite::Leaks), ("classes", Suite::Classes), ("classpath", Suite::ClassPaths), ("heal", Suite::Heal)];
+const SUITES: [(&str, Suite); 9] = [
+    ("leaks", Suite::Leaks),
+    ("classes", Suite::Classes),
+    ("classpath", Suite::ClassPaths),
+    ("heal", Suite::Heal),
+    ("servers", Suite::Servers),
+    ("footprint", Suite::Footprint),
+    ("fleet", Suite::Fleet),
+    ("commands", Suite::Commands),
+    ("page", Suite::Page),
+];
 const LEAKS: [&str; 2] = ["ThreadLocalValue", "BigMapEntry"];
 const COLLECTORS: [(&str, &str); 5] =
     [("serial", "Serial"), ("parallel", "Parallel"), ("g1", "G1"), ("z", "Z"), ("shenandoah", "Shenandoah")];
@@ -55,6 +69,11 @@ pub enum Suite {
     Classes,
     ClassPaths,
     Heal,
+    Servers,
+    Footprint,
+    Fleet,
+    Commands,
+    Page,
 }
 
 /// The JVM in which a leak is looked for.
@@ -91,7 +110,7 @@ impl Options {
             suites,
             leaks: LEAKS.into(),
             jars: vec![500, 5000],
-            generated_classes: 50_000,
+            generated_classes: 2000,
             loading_threads: vec![1, 8],
             ..Options::default()
         };
@@ -132,9 +151,10 @@ impl Options {
 
     pub fn rounds(&self, suite: Suite) -> usize {
         self.rounds.unwrap_or(match suite {
-            Suite::Leaks => 3,
-            Suite::Classes => 11,
-            Suite::ClassPaths => 5,
+            Suite::Leaks | Suite::Footprint | Suite::Commands => 3,
+            Suite::Classes | Suite::ClassPaths => 5,
+            Suite::Fleet | Suite::Page => 9,
+            Suite::Servers => 20,
             Suite::Heal => 50,
         }) as usize
     }

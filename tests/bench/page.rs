@@ -1,20 +1,11 @@
 //! Times the HTTP API and the web page, on a small JVM and on crowded ones. See docs/web.md.
 
-mod table;
-
-// An inline module, so that `support` finds its own submodules.
-#[path = "../e2e"]
-mod e2e {
-    #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-    pub mod support;
-}
-
-use std::time::Instant;
-
-use e2e::support::*;
+use crate::machine::{print_header, timed};
+use crate::options::{Options, Suite};
+use crate::support::*;
+use crate::table;
 
 const CROWDS: [usize; 3] = [2, 5000, 10_000];
-const ROUNDS: usize = 9;
 const REQUESTS: [(&str, &str); 5] = [
     ("GET", "revision"),
     ("GET", "report"),
@@ -44,8 +35,9 @@ const STEPS: [(&str, &str); 4] = [
     ("Page: open the timeline", "timed(() => location.hash = 'view=timeline', '.event')"),
 ];
 
-fn main() {
-    let columns = CROWDS.map(measure);
+pub fn run(options: &Options) {
+    print_header("The page", Suite::Page, options);
+    let columns = CROWDS.map(|loaders| measure(loaders, options.rounds(Suite::Page)));
     let requests = REQUESTS.map(|(method, path)| format!("`{method} {path}`"));
     let labels =
         requests.into_iter().chain(STEPS.map(|(label, _)| label.into())).chain(["Size of the report, KB".into()]);
@@ -53,21 +45,17 @@ fn main() {
         .enumerate()
         .map(|(row, label)| [label].into_iter().chain(columns.iter().map(|column| column[row].clone())).collect());
     let [few, many, most] = CROWDS.map(|loaders| format!("{loaders} loaders"));
-    table::print(&format!("Milliseconds: median and range of {ROUNDS} rounds"), &["", &few, &many, &most], rows);
+    table::print("Milliseconds", &["", &few, &many, &most], rows);
 }
 
-fn measure(loaders: usize) -> Vec<String> {
+fn measure(loaders: usize, rounds: usize) -> Vec<String> {
     let daemon = Daemon::running();
     let (api, mut host) = (Api::of(&daemon), Host::natives(Jdk(17), &[&daemon.agent("")]));
     host.crowd(loaders - 2).owner("one").refused("other");
     assert_eq!(matching(&daemon.check(host.pid())["loaders"], "role", "plain").len(), loaders);
 
-    let time = |(method, path)| {
-        let start = Instant::now();
-        assert_eq!(api.call(method, path).status(), 200);
-        start.elapsed().as_secs_f64() * 1000.0
-    };
-    let mut cells = REQUESTS.map(|request| table::spread((0..ROUNDS).map(|_| time(request)))).to_vec();
+    let time = |(method, path)| timed(|| assert_eq!(api.call(method, path).status(), 200)).1;
+    let mut cells = REQUESTS.map(|request| table::spread((0..rounds).map(|_| time(request)))).to_vec();
 
     let browser = Browser::at(&api.link);
     browser.devtools("Page.addScriptToEvaluateOnNewDocument", json!({"source": STOPWATCH}));
@@ -75,7 +63,7 @@ fn measure(loaders: usize) -> Vec<String> {
         browser.open(&format!("{}/#view=loaders", api.origin));
         STEPS.map(|(_, step)| browser.evaluate(step).as_f64())
     };
-    let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
+    let rounds: Vec<_> = (0..rounds).map(round).collect();
     cells.extend((0..STEPS.len()).map(|step| table::spread(rounds.iter().map(|round| round[step]))));
     cells.push(table::figure(api.call("GET", "report").body().len() as f64 / 1000.0));
     cells

@@ -23,16 +23,29 @@ pub fn figure(value: f64) -> String {
 /// Summarises one sample for each round, and says so if some rounds have none.
 pub fn spread(rounds: impl IntoIterator<Item = impl Into<Option<f64>>>) -> String {
     let rounds: Vec<_> = rounds.into_iter().map(Into::into).collect();
-    let mut samples: Vec<f64> = rounds.iter().flatten().copied().collect();
-    samples.sort_by(f64::total_cmp);
+    let samples = sorted(rounds.iter().flatten().copied());
     let count = samples.len();
     let text = match samples[..] {
         [] => return "-".into(),
         [only] => figure(only),
-        [min, .., max] => {
-            let median = samples[(count - 1) / 2].midpoint(samples[count / 2]);
-            format!("{} ({} to {})", figure(median), figure(min), figure(max))
-        }
+        [min, .., max] => format!("{} ({} to {})", figure(median(samples)), figure(min), figure(max)),
     };
     if count < rounds.len() { format!("{text} in {count} of {} rounds", rounds.len()) } else { text }
+}
+
+fn sorted(samples: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut samples = Vec::from_iter(samples);
+    samples.sort_by(f64::total_cmp);
+    samples
+}
+
+pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    let samples = sorted(samples);
+    samples[(samples.len() - 1) / 2].midpoint(samples[samples.len() / 2])
+}
+
+/// For many samples, whose extremes say only what else the machine did.
+pub fn quartiles(samples: impl IntoIterator<Item = f64>) -> String {
+    let samples = sorted(samples);
+    spread(samples[samples.len() / 4..samples.len() - samples.len() / 4].iter().copied())
 }

@@ -18,14 +18,20 @@ const PROBES_SHOWN: usize = 10;
 
 pub fn find(jvm: &Jvm, now: Millis) -> Vec<Finding> {
     let unlinked = || linkage::errors(jvm, Fault::NotLinked);
-    let mut findings: Vec<_> = unlinked().map(|(error, background)| explain(jvm, error, background, now)).collect();
+    let (mut findings, mut absent) = (Vec::new(), BTreeMap::<String, Vec<&LinkageError>>::new());
+    for (error, background) in unlinked() {
+        if linkage::is_probing(jvm, error) && background.is_some_and(|background| background.copies.is_empty()) {
+            absent.entry(names::loader_identity(&error.requester.loader)).or_default().push(error);
+        } else {
+            findings.push(explain(jvm, error, background, now));
+        }
+    }
 
     let probes = jvm.facts.probes.values().map(|probe| (probe, jvm.class_paths.probes.get(&probe.id)));
     // The JVM's own lookup for a reference fails first, and the NoClassDefFoundError follows.
     let lookups = linkage::errors(jvm, Fault::NotFound)
         .chain(probes)
         .filter(|(lookup, _)| unlinked().all(|(error, _)| error.class != lookup.class));
-    let mut absent: BTreeMap<String, Vec<&LinkageError>> = BTreeMap::new();
     for (lookup, background) in lookups {
         match background.filter(|background| !background.copies.is_empty() || background.runtime_module.is_some()) {
             Some(background)

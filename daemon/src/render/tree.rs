@@ -40,8 +40,13 @@ fn draw(page: &mut Page, jvm: &JvmReport, all: bool) {
             }
             _ => false,
         };
-        let has_live_child =
-            || children.get(&Some(loader.id)).into_iter().flatten().any(|child| child.state != LoaderState::Collected);
+        let has_live_child = || {
+            children
+                .get(&Some(loader.id))
+                .into_iter()
+                .flatten()
+                .any(|child| child.state != LoaderState::Collected && child.role != Role::Helper)
+        };
         all || libraries.contains_key(&loader.id)
             || (loader.state != LoaderState::Collected && (!is_dull || has_live_child()))
     };

@@ -1,8 +1,9 @@
 package bench;
 
-import com.sun.management.OperatingSystemMXBean;
+import java.io.BufferedReader;
 import java.io.File;
-import java.lang.management.ManagementFactory;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -13,40 +14,48 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 
 /**
- * Loads and links classes in one loader. Takes {@code THREADS generated COUNT} or {@code THREADS
- * jars FOLDER}, and prints {@code loaded CLASSES WALL_NANOS CPU_NANOS}.
+ * Takes {@code THREADS generated COUNT} or {@code THREADS jars FOLDER}. For each number on its input, it loads and links
+ * those classes in that many new loaders, which it keeps, and prints {@code CLASSES WALL_NANOS}.
  */
 public final class LoadClasses {
+    private static final List<MemoryLoader> KEPT = new ArrayList<>();
+
     private LoadClasses() {}
 
     public static void main(String[] args) throws Exception {
         int threads = Integer.parseInt(args[0]);
-        Map<String, byte[]> files = args[1].equals("generated")
+        Map<String, byte[]> sorted = args[1].equals("generated")
                 ? ClassFiles.generate(Integer.parseInt(args[2]))
                 : ClassFiles.inJars(new File(args[2]));
-        MemoryLoader loader = new MemoryLoader(new HashMap<>(files));
-        List<String> names = new ArrayList<>(files.keySet());
+        Map<String, byte[]> files = new HashMap<>(sorted);
+        List<String> names = new ArrayList<>(sorted.keySet());
+        ExecutorService pool = Executors.newFixedThreadPool(threads);
+        BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        System.out.println("ready");
+        for (String line = in.readLine(); line != null; line = in.readLine()) {
+            long classes = 0;
+            long start = System.nanoTime();
+            for (int left = Integer.parseInt(line); left > 0; left--) {
+                classes += loadAll(new MemoryLoader(files), names, pool, threads);
+            }
+            long wall = System.nanoTime() - start;
+            System.out.println(classes + " " + wall);
+        }
+        pool.shutdown();
+    }
+
+    private static int loadAll(MemoryLoader loader, List<String> names, ExecutorService pool, int threads) throws Exception {
+        KEPT.add(loader);
         List<Callable<Object>> shares = new ArrayList<>();
         for (long share = 0; share < threads; share++) {
             List<String> part =
                     names.subList((int) (names.size() * share / threads), (int) (names.size() * (share + 1) / threads));
             shares.add(Executors.callable(() -> part.forEach(name -> loadAndLink(loader, name))));
         }
-        OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
-        ExecutorService pool = Executors.newFixedThreadPool(threads);
-        System.gc();
-
-        long cpuStart = system.getProcessCpuTime();
-        long wallStart = System.nanoTime();
-        List<Future<Object>> results = pool.invokeAll(shares);
-        long wall = System.nanoTime() - wallStart;
-        long cpu = system.getProcessCpuTime() - cpuStart;
-
-        pool.shutdown();
-        for (Future<Object> result : results) {
+        for (Future<Object> result : pool.invokeAll(shares)) {
             result.get();
         }
-        System.out.println("loaded " + loader.defined() + " " + wall + " " + cpu);
+        return loader.defined();
     }
 
     private static void loadAndLink(ClassLoader loader, String name) {

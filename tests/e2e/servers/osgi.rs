@@ -20,7 +20,7 @@ fn a_bundles_update_is_explained() {
 fn a_bundle_gets_a_class_from_the_exporter_that_it_is_wired_to() {
     for (jdk, framework) in frameworks() {
         let daemon = Daemon::running();
-        let mut server = Osgi::start(jdk, framework, &[&daemon.agent("")]);
+        let mut server = Osgi::start(jdk, framework, &[&daemon.agent(""), "-Xcheck:jni"]);
         assert_eq!(server.call("common", ""), "ran WORD");
         assert_has(
             daemon.cli(&["which", "text.Text"]).stdout,
@@ -36,5 +36,6 @@ fn a_bundle_gets_a_class_from_the_exporter_that_it_is_wired_to() {
 
         assert_has(server.call("find", "javax.sql.DataSource"), &["ClassNotFoundException"]);
         assert_has(daemon.cli(&["check"]).stdout, &["add javax.sql to Import-Package"]);
+        assert!(!server.host.process.output().contains("WARNING"), "{}", server.host.process.output());
     }
 }
