@@ -19,7 +19,7 @@ pub fn read(file: &Path) -> Result<Table, String> {
     if bytes.len() as u64 > LARGEST {
         return Err(format!("{name} is larger than {} KB", LARGEST >> 10));
     }
-    parse(&encoding_rs::UTF_8.decode(&bytes).0, &name)
+    parse(&encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"), &name)
 }
 
 fn parse(text: &str, name: &str) -> Result<Table, String> {
@@ -28,9 +28,11 @@ fn parse(text: &str, name: &str) -> Result<Table, String> {
     let mut table: Table = toml::from_str(text).map_err(|error| {
         format!("{}: {}", error.span().map_or(name.into(), |span| place(span.start)), error.message())
     })?;
+    table.servers.iter_mut().for_each(|server| server.id = server.id.trim().to_lowercase());
     let servers: Vec<&str> = table.servers.iter().chain(&BUILT_IN.servers).map(|server| &*server.id).collect();
     for row in &mut table.loaders {
         let origin = place(row.span().start);
+        row.get_mut().server.iter_mut().for_each(|id| *id = id.trim().to_lowercase());
         check(row.get_ref(), &servers).map_err(|cause| format!("{origin}: {cause}"))?;
         row.get_mut().origin = Some(origin);
     }
