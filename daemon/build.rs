@@ -18,7 +18,8 @@ fn build_agent() -> PathBuf {
     // The outer cargo holds the lock on its own target folder.
     let (target, folder) = (variable("TARGET"), PathBuf::from(variable("OUT_DIR")).join("agent"));
     let status = Command::new(variable("CARGO"))
-        .args(["build", "--release", "--locked", "--package", "loaderwatch-agent", "--target", &target, "--target-dir"])
+        .args(["build", "--profile", "agent", "--locked", "--package", "loaderwatch-agent", "--target", &target])
+        .arg("--target-dir")
         .arg(&folder)
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .status()
@@ -28,5 +29,5 @@ fn build_agent() -> PathBuf {
         "macos" => "libloaderwatch_agent.dylib",
         _ => "libloaderwatch_agent.so",
     };
-    folder.join(target).join("release").join(file)
+    folder.join(target).join("agent").join(file)
 }

@@ -103,6 +103,18 @@ pub enum Command {
     },
     /// Print the path of the agent, for -agentpath, and put it there if need be
     AgentPath,
+    /// Print a shell's completions
+    ///
+    /// For bash: loaderwatch completions bash > ~/.local/share/bash-completion/completions/loaderwatch
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages, one for each command
+    Manual {
+        /// Such as ~/.local/share/man/man1
+        folder: PathBuf,
+    },
 }
 
 #[derive(Args)]

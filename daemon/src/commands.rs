@@ -1,5 +1,6 @@
 //! What each command does. The result is its exit status.
 
+mod manual;
 mod run;
 mod serve;
 mod show;
@@ -28,11 +29,19 @@ pub fn execute(command: Command) -> Result<u8> {
         Command::Libs { target, all } => drop(print(target, Ask::Report, |report| render::libraries(report, all))?),
         Command::Events { target, follow, classes } => events(target, Ask::Events { follow, classes })?,
         Command::Show { file, json } => show::show(&file, json)?,
-        Command::AgentPath => {
-            render::print_bytes(&[embedded::install()?.as_os_str().as_encoded_bytes(), b"\n"].concat())?
-        }
+        Command::AgentPath => agent_path()?,
+        Command::Completions { shell } => manual::completions(shell)?,
+        Command::Manual { folder } => manual::write_pages(&folder)?,
     }
     Ok(0)
+}
+
+fn agent_path() -> Result<()> {
+    let path = embedded::install()?;
+    if let Some(weakness) = embedded::weakness(&path) {
+        render::note(&format!("{weakness}. For a server, set XDG_DATA_HOME to a lasting folder of this user's alone"));
+    }
+    render::print_bytes(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())
 }
 
 fn print(target: Target, ask: Ask, as_text: impl FnOnce(&Report) -> Page) -> Result<Report> {

@@ -1,28 +1,52 @@
-//! The agent that this binary carries.
+//! The agent that this binary carries, and the file that JVMs load it from.
+
+#[cfg(unix)]
+#[path = "embedded/unix.rs"]
+mod place;
 
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use loaderwatch_protocol::folders::noexec_mount;
 
+pub use self::place::weakness;
 use crate::platform;
 
 static AGENT: &[u8] = include_bytes!(env!("LOADERWATCH_AGENT"));
 
-/// Each build has a folder of its own, so an upgrade never touches a library that a JVM has mapped.
+/// The agent's path. Each build has a folder of its own, so an upgrade never touches a library that a JVM has mapped.
 pub fn install() -> Result<PathBuf> {
-    let build = format!("{}-{:08x}", env!("CARGO_PKG_VERSION"), xxhash_rust::xxh3::xxh3_64(AGENT) as u32);
-    let folder = platform::data_folder()?.join(build);
-    let path = folder.join(file_name());
-    if !is_at(&path) {
-        write(&folder, &path).with_context(|| {
-            format!(
-                "cannot put the agent in {}. Set XDG_DATA_HOME to a folder that this user can write",
-                folder.display()
-            )
-        })?;
+    let is_chosen = std::env::var_os("XDG_DATA_HOME").is_some_and(|folder| Path::new(&folder).is_absolute());
+    let in_data_folder = || install_in(&platform::data_folder()?);
+    let packaged = Path::new(place::PACKAGE_FOLDER).join(file_name());
+    match () {
+        () if is_chosen => in_data_folder(),
+        () if is_at(&packaged) => Ok(packaged),
+        // A service's user often has no home that it can write.
+        () => in_data_folder().or_else(|error| install_in(&place::spare_folder()).map_err(|_| error)),
     }
+}
+
+fn install_in(base: &Path) -> Result<PathBuf> {
+    let build = format!("{}-{:08x}", env!("CARGO_PKG_VERSION"), xxhash_rust::xxh3::xxh3_64(AGENT) as u32);
+    let folder = base.join(build);
+    let path = folder.join(file_name());
+    let put = || {
+        place::claim_folder(base)?;
+        place::claim_folder(&folder)?;
+        if let Some(mount) = noexec_mount(&folder) {
+            bail!("{} is mounted noexec", mount.display());
+        }
+        if !(place::is_guarded_file(&path) && is_at(&path)) {
+            replace(&folder, &path)?;
+        }
+        Ok(())
+    };
+    put().with_context(|| {
+        format!("cannot put the agent in {}. Set XDG_DATA_HOME to a folder that this user can write", folder.display())
+    })?;
     Ok(path)
 }
 
@@ -41,13 +65,12 @@ pub fn copy_to(folder: &Path) -> std::io::Result<PathBuf> {
     Ok(path)
 }
 
-fn write(folder: &Path, path: &Path) -> std::io::Result<()> {
-    std::fs::create_dir_all(folder)?;
-    folder.ancestors().take(2).try_for_each(platform::publish)?;
+/// By a rename: no JVM sees half a file, and one that has mapped the old file keeps it.
+fn replace(folder: &Path, path: &Path) -> std::io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(AGENT)?;
-    file.as_file().sync_all()?;
     platform::publish(file.path())?;
+    file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
 }

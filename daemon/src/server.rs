@@ -99,7 +99,7 @@ impl Daemon {
     }
 
     fn converse(&self, stream: Arc<Stream>, arrival: Arrival) -> std::io::Result<()> {
-        let peer = socket::peer(&stream)?;
+        let peer = listener::peer(&stream)?;
         socket::limit_receives(&stream, Some(PEER_LIMIT))?;
         socket::limit_sends(&stream, PEER_LIMIT)?;
         // A short-lived JVM may have said everything and gone already. What it said is still there to read.

@@ -12,6 +12,7 @@ mod heal;
 mod leak_cases;
 mod leaks;
 mod load_failures;
+mod package;
 mod run;
 mod support;
 mod tomcat;

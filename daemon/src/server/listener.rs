@@ -1,4 +1,7 @@
-//! Creates the daemon's socket.
+//! Creates the daemon's socket, and tells who connects to it.
+
+#[cfg(target_os = "linux")]
+mod linux;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -7,7 +10,11 @@ use anyhow::{Context, Result, bail};
 use interprocess::local_socket::{GenericFilePath, Listener, ListenerOptions, ToFsName};
 use loaderwatch_protocol::socket::{self, Address};
 
+#[cfg(target_os = "linux")]
+pub use self::linux::peer;
 use crate::platform;
+#[cfg(not(target_os = "linux"))]
+pub use socket::peer;
 
 /// Listens on the given socket, or else the system's if we may, or else the user's.
 pub fn bind(given: Option<&Path>) -> Result<(Listener, PathBuf)> {
