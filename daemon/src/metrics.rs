@@ -8,12 +8,12 @@ use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Loader, LoaderState, PartState};
 use loaderwatch_protocol::natives::HealMode;
 use prometheus::core::Collector;
-use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
+use prometheus::{IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, TextEncoder};
 
 use crate::diagnose::leak_cost::Prices;
 use crate::diagnose::verdict::{self, Judged};
 use crate::model::{Jvm, Model, Status};
-use crate::report::{Finding, Verdict, word};
+use crate::report::{Finding, Severity, Verdict, word};
 use crate::{diagnose, names};
 
 /// Declares each metric once: its field, which is also its name, its type, its labels and its help.
@@ -34,6 +34,7 @@ macro_rules! metrics {
 
 metrics! {
     agent_connected: IntGaugeVec [] "1 while the agent is connected, 0 once it is lost. Absent after an orderly exit.";
+    agent_silent_seconds: IntGaugeVec [] "How long the connected agent has not answered, as in a frozen JVM. 0 while it answers.";
     agent_events_dropped_total: IntCounterVec [] "Events that found the agent's queue full. A resync repairs the counts.";
     agent_resyncs_total: IntCounterVec [] "Times that the agent has read its facts from the JVM again.";
     agent_part_enabled: IntGaugeVec [part] "1 if this part of the agent is watching, 0 if it is turned off or has failed.";
@@ -50,6 +51,7 @@ metrics! {
     leaked_metaspace_bytes: IntGaugeVec [app] "Metaspace of the leaked generations: measured by a check, or else estimated.";
     redeploys_left: IntGaugeVec [app] "Leaking redeploys that still fit below the Metaspace limit. Absent without a leak or a limit.";
     findings: IntGaugeVec [kind, severity] "Open findings.";
+    app_findings: IntGaugeVec [app, kind, library, severity] "Open warnings and errors, by what they are about. Absent without one.";
 }
 
 const LIVE_STATES: [(LoaderState, &str); 2] = [(LoaderState::Running, "running"), (LoaderState::Stopped, "stopped")];
@@ -62,6 +64,9 @@ fn registered<C: Collector + Clone + 'static>(registry: &Registry, collector: C)
 pub fn render(model: &Model, now: Millis) -> prometheus::Result<String> {
     let registry = Registry::new();
     let metrics = Metrics::register(&registry)?;
+    let build =
+        Opts::new("loaderwatch_build_info", "Always 1. Marks a target as a loaderwatch daemon, even with no JVM.");
+    registered(&registry, IntGauge::with_opts(build.const_label("version", env!("CARGO_PKG_VERSION")))?)?.set(1);
     // A name belongs to the JVM that runs under it, or else to the last that did.
     let mut jvms: Vec<&Jvm> = model.jvms.values().collect();
     jvms.sort_by_key(|jvm| jvm.ended_at.unwrap_or(Millis::MAX));
@@ -72,6 +77,7 @@ pub fn render(model: &Model, now: Millis) -> prometheus::Result<String> {
             metrics.agent_connected.with_label_values(&[&jvm.name]).set((jvm.status == Status::Running).into());
         }
         if jvm.status == Status::Running {
+            metrics.agent_silent_seconds.with_label_values(&[&jvm.name]).set(jvm.silent_for.as_secs() as i64);
             metrics.parts(jvm);
             metrics.loaders(jvm);
             metrics.libraries(jvm);
@@ -180,6 +186,13 @@ impl Metrics {
             diagnosis.severities.iter().for_each(|severity| drop(series(diagnosis.kind, *severity)));
         }
         open.iter().for_each(|finding| series(&finding.kind, finding.severity).inc());
+        for finding in open.iter().filter(|finding| finding.severity > Severity::Info) {
+            let app = finding.app.as_deref().unwrap_or_default();
+            let library = finding.library.as_deref().map(names::library_label).unwrap_or_default();
+            self.app_findings
+                .with_label_values(&[&jvm.name, app, &finding.kind, &library, &word(finding.severity)])
+                .inc();
+        }
     }
 }
 
@@ -195,7 +208,8 @@ mod tests {
 
     #[test]
     fn golden_scrape() {
-        insta::assert_snapshot!(scrape([Sample::reload_conflict().jvm]));
+        let version = concat!("version=\"", env!("CARGO_PKG_VERSION"));
+        insta::assert_snapshot!(scrape([Sample::reload_conflict().jvm]).replace(version, "version=\"X"));
     }
 
     #[test]
@@ -203,9 +217,17 @@ mod tests {
         let exited = Jvm { status: Status::Exited, ended_at: Some(NOW), ..Sample::reload_conflict().jvm };
         assert_eq!(scrape([Sample::tomcat().jvm, exited.clone()]), scrape([Sample::tomcat().jvm]));
         let alone = scrape([exited]);
-        assert!(
-            alone.lines().filter(|line| line.starts_with("# TYPE")).all(|line| line.ends_with("counter")),
-            "{alone}"
-        );
+        let gauges: Vec<_> = alone.lines().filter(|line| line.ends_with(" gauge")).collect();
+        assert_eq!(gauges, ["# TYPE loaderwatch_build_info gauge"]);
+    }
+
+    #[test]
+    fn every_kind_of_error_has_an_alert() {
+        let rules = include_str!("../../deploy/prometheus/alerts.yml");
+        let kinds = diagnose::ALL.iter().filter(|diagnosis| diagnosis.severities.contains(&Severity::Error));
+        // The alert for leaks counts generations, and not findings.
+        for kind in kinds.map(|diagnosis| diagnosis.kind).filter(|kind| *kind != "loader_leak") {
+            assert!(rules.contains(kind), "no alert matches {kind}");
+        }
     }
 }

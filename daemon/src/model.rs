@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::facts::{Fact, Facts, Library, Loader, Party};
@@ -40,6 +41,8 @@ pub struct Jvm {
     pub status: Status,
     pub ended_at: Option<Millis>,
     pub checked_at: Millis,
+    /// How long its agent has left a question unanswered.
+    pub silent_for: Duration,
     pub facts: Facts,
     pub class_paths: Arc<Survey>,
     pub ignored: Arc<Ignored>,

@@ -6,6 +6,7 @@ pub mod http;
 mod hub;
 mod indexer;
 pub mod listener;
+mod pulse;
 
 use std::io::Write;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -45,6 +46,10 @@ impl Daemon {
         daemon.hub().model.ignored = Arc::new(ignored);
         let accepting = daemon.clone();
         std::thread::spawn(move || accepting.accept(&listener));
+        if mode == Mode::Serve {
+            let watching = daemon.clone();
+            std::thread::spawn(move || pulse::watch(&watching));
+        }
         daemon
     }
 

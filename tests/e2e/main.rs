@@ -1,5 +1,6 @@
 //! End-to-end tests. `scripts/test` builds and fetches what they need.
 
+mod alerts;
 mod attach;
 mod class_paths;
 mod classes;
