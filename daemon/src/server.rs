@@ -7,6 +7,7 @@ pub mod http;
 mod hub;
 mod indexer;
 pub mod listener;
+mod pulse;
 
 use std::io::Write;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -54,6 +55,10 @@ impl Daemon {
         daemon.hub().model.ignored = Arc::new(ignored);
         let accepting = daemon.clone();
         std::thread::spawn(move || accepting.accept(&listener));
+        if mode == Mode::Serve {
+            let watching = daemon.clone();
+            std::thread::spawn(move || pulse::watch(&watching));
+        }
         daemon
     }
 
@@ -108,7 +113,7 @@ impl Daemon {
     }
 
     fn converse(&self, stream: Arc<Stream>, arrival: Arrival) -> std::io::Result<()> {
-        let peer = socket::peer(&stream)?;
+        let peer = listener::peer(&stream)?;
         socket::limit_receives(&stream, Some(PEER_LIMIT))?;
         socket::limit_sends(&stream, PEER_LIMIT)?;
         // A short-lived JVM may have said everything and gone already. What it said is still there to read.
