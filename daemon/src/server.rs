@@ -9,6 +9,7 @@ mod hub;
 mod indexer;
 mod input;
 pub mod listener;
+mod pulse;
 mod quota;
 mod sweeper;
 
@@ -81,6 +82,10 @@ impl Daemon {
         daemon.hub().model.ignored = Arc::new(ignored);
         let accepting = daemon.clone();
         std::thread::spawn(move || accepting.accept(&listener));
+        if mode != Mode::Embedded {
+            let watching = daemon.clone();
+            std::thread::spawn(move || pulse::watch(&watching));
+        }
         daemon
     }
 
@@ -124,7 +129,7 @@ impl Daemon {
                     continue;
                 }
             };
-            let Ok(peer) = socket::peer(&stream) else { continue };
+            let Ok(peer) = listener::peer(&stream) else { continue };
             let Some(place) = place_for(&peer) else { continue };
             let arrival = Arrival::new(self.clone());
             let spawned = std::thread::Builder::new().spawn(move || {

@@ -1,5 +1,6 @@
 //! End-to-end tests. `scripts/test` builds and fetches what they need.
 
+mod alerts;
 mod attach;
 mod class_paths;
 mod classes;
@@ -14,6 +15,7 @@ mod help;
 mod leak_cases;
 mod leaks;
 mod load_failures;
+mod package;
 mod run;
 mod servers;
 mod support;

@@ -1,11 +1,14 @@
 //! What must stay flat, and how it is read.
 
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use crate::e2e::support::*;
 
 /// Until the bounded lists are full and the JVM is warm.
 const WARM_UP_STAGES: usize = 2;
+/// The daemon gives memory back a second after it has become free.
+const SWEEP_LIMIT: Duration = Duration::from_secs(3);
 
 /// Each with the growth that passes for noise.
 const GAUGES: [(&str, u64); 10] = [
@@ -25,6 +28,7 @@ pub struct Readings<'d> {
     jdk: Jdk,
     daemon: &'d Daemon,
     pid: u32,
+    smallest_daemon: Option<u64>,
     stages: Vec<[u64; GAUGES.len()]>,
 }
 
@@ -43,7 +47,7 @@ fn descriptors(pid: u32) -> u64 {
 
 impl<'d> Readings<'d> {
     pub fn new(jdk: Jdk, daemon: &'d Daemon, pid: u32) -> Self {
-        Readings { jdk, daemon, pid, stages: Vec::new() }
+        Readings { jdk, daemon, pid, smallest_daemon: None, stages: Vec::new() }
     }
 
     fn jcmd(&self, command: &str) -> String {
@@ -51,6 +55,17 @@ impl<'d> Readings<'d> {
             outcome(Command::new(format!("{}/bin/jcmd", self.jdk.home())).args([&self.pid.to_string(), command]));
         assert_eq!(done.status, 0, "{done:?}");
         done.stdout
+    }
+
+    /// It waits for the daemon to be as small as it has ever been, or for the sweep to be surely over.
+    fn size_once_swept(&mut self, daemon: u32) -> u64 {
+        let start = Instant::now();
+        let size = eventually("the sweep", || {
+            Some(status(daemon, "VmRSS:"))
+                .filter(|size| *size <= self.smallest_daemon.unwrap_or(0) || start.elapsed() > SWEEP_LIMIT)
+        });
+        self.smallest_daemon = self.smallest_daemon.into_iter().chain([size]).min();
+        size
     }
 
     /// After collections, so that garbage does not count.
@@ -63,14 +78,14 @@ impl<'d> Readings<'d> {
         let report = self.daemon.check(jvm);
         assert_no_alarm(&report);
         self.jcmd("System.trim_native_heap");
-        let threads = self.jcmd("Thread.print");
+        let (threads, daemon_size) = (self.jcmd("Thread.print"), self.size_once_swept(daemon));
         let stage = [
             status(jvm, "VmRSS:"),
             number_after(&threads, "JNI global refs:"),
             number_after(&threads, "weak refs:"),
             descriptors(jvm),
             status(jvm, "Threads:"),
-            status(daemon, "VmRSS:"),
+            daemon_size,
             descriptors(daemon),
             status(daemon, "Threads:"),
             self.daemon.metrics().len() as u64,

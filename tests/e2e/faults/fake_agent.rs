@@ -14,7 +14,7 @@ use crate::support::*;
 
 pub struct FakeAgent {
     stream: Arc<Mutex<UnixStream>>,
-    /// All but the requests, which are answered as done.
+    /// All but queries and requests. The latter are answered as done.
     heard: Receiver<FromDaemon>,
 }
 
@@ -47,6 +47,7 @@ impl FakeAgent {
                     FromDaemon::Request { id, .. } => {
                         frame::send(&*output.lock().unwrap(), &FromAgent::Done { request: id, error: None })?;
                     }
+                    FromDaemon::Query { .. } => {}
                     other => drop(told.send(other)),
                 }
             }
