@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use crate::capture::{classes, libraries};
+use crate::capture::{classes, libraries, loaders};
 use crate::hooks::Moment;
 use crate::jvm::{Binding, Jdk, Jvm, Jvmti, KnownClass, Listener, Notification, Ref, Result, Value};
 use crate::observer::{self, Order};
@@ -149,13 +149,13 @@ fn start(jvm: Jvm, moment: Moment) -> Result<()> {
     Jdk::open(jvm.jvmti, openj9::is_running(jvm.jvmti))?;
     jvm.jvmti.add_capabilities()?;
     let _ = jvm.boot_class(c"java/lang/Shutdown").map(|class| SHUTDOWN_CLASS.set(class));
-    for event in [
-        Notification::ObjectFree,
-        Notification::ClassLoad,
-        Notification::ClassPrepare,
-        Notification::NativeMethodBind,
-        Notification::ThreadStart,
-    ] {
+    jvm.jvmti.notify(Notification::ObjectFree, true)?;
+    if moment == Moment::Attach {
+        loaders::announce_earlier(jvm, &agent.queue)?;
+    }
+    for event in
+        [Notification::ClassLoad, Notification::ClassPrepare, Notification::NativeMethodBind, Notification::ThreadStart]
+    {
         jvm.jvmti.notify(event, true)?;
     }
     hooks::install(jvm, moment);

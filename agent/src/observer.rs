@@ -15,8 +15,8 @@ mod vfs;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use foldhash::HashSet;
-use loaderwatch_protocol::class_path::{Answer, LinkageError, Query};
+use foldhash::{HashMap, HashSet};
+use loaderwatch_protocol::class_path::{Answer, Definition, LinkageError, Query};
 use loaderwatch_protocol::facts::{Health, LoaderId};
 use loaderwatch_protocol::messages::{ClassEvent, FromAgent, Request};
 use loaderwatch_protocol::servers::LoaderKind;
@@ -59,6 +59,8 @@ struct Observer<'a> {
     unread_class_errors: Vec<ClassError>,
     open_lookups: Vec<LinkageError>,
     defined_meanwhile: HashSet<ClassKey>,
+    /// What each failed cast has turned out to be, by a hash of its requester and message.
+    casts: HashMap<u64, Option<Vec<Definition>>>,
     named_classes: Vec<ClassEvent>,
     resync: resync::Schedule,
     jobs: Sender<Job>,
@@ -90,6 +92,7 @@ pub fn run(jvm: Jvm, agent: &'static Agent, inbox: Inbox, orders: Receiver<Order
         unread_class_errors: Vec::new(),
         open_lookups: Vec::new(),
         defined_meanwhile: HashSet::default(),
+        casts: HashMap::default(),
         named_classes: Vec::new(),
         resync: resync::Schedule::default(),
         jobs: jobs.clone(),

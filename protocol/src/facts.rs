@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
@@ -228,7 +229,7 @@ pub type Probe = LinkageError;
 
 /// Declares each kind of fact once: its record type, its key, and its table in [`Facts`].
 macro_rules! facts {
-    ($($kind:ident in $table:ident),* $(,)?) => {
+    ($($kind:ident in $table:ident: $map:ident),* $(,)?) => {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[allow(clippy::large_enum_variant, reason = "a fact lives only between a table and the wire")]
         pub enum Fact { Health(Health), $($kind($kind)),* }
@@ -239,7 +240,7 @@ macro_rules! facts {
         #[derive(Clone, Debug, Default, PartialEq)]
         pub struct Facts {
             pub health: Health,
-            $(pub $table: BTreeMap<u64, $kind>),*
+            $(pub $table: $map<u64, $kind>),*
         }
 
         impl Fact {
@@ -281,7 +282,19 @@ macro_rules! facts {
     };
 }
 
-facts!(Loader in loaders, Library in libraries, Refusal in refusals, Failure in failures, Unbound in unbound, Heal in heals, LinkageError in linkage_errors, Probe in probes, Suspect in suspects, Examination in examinations);
+// A short table is a sorted list, because each kind of tree adds 10 KB to the agent.
+facts! {
+    Loader in loaders: BTreeMap,
+    Library in libraries: LiteMap,
+    Refusal in refusals: LiteMap,
+    Failure in failures: LiteMap,
+    Unbound in unbound: LiteMap,
+    Heal in heals: LiteMap,
+    LinkageError in linkage_errors: LiteMap,
+    Probe in probes: LiteMap,
+    Suspect in suspects: BTreeMap,
+    Examination in examinations: LiteMap,
+}
 
 impl Facts {
     /// Whether a loader should be gone by now, on its own account and not as a part of a stopped parent.

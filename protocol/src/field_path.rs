@@ -3,7 +3,8 @@
 use serde::Deserialize;
 
 const DEEPEST_NESTING: usize = 8;
-const LONGEST: usize = 1000;
+/// A walk takes stack for each step, on the thread that loads a class.
+const MOST_STEPS: usize = 64;
 
 /// A path whose syntax has been checked.
 #[derive(Debug, Deserialize)]
@@ -79,10 +80,10 @@ impl TryFrom<String> for FieldPath {
 
     fn try_from(text: String) -> Result<FieldPath, String> {
         let path = if text.contains('|') { format!("({text})") } else { text.trim().to_owned() };
-        match path.len() {
-            0 => Err("a path needs a field's name".into()),
-            1..=LONGEST => check(&path, 0).map(|()| FieldPath(path)),
-            _ => Err(format!("a path can have {LONGEST} characters")),
+        match path.matches(['.', '[']).count() {
+            _ if path.is_empty() => Err("a path needs a field's name".into()),
+            ..MOST_STEPS => check(&path, 0).map(|()| FieldPath(path)),
+            _ => Err(format!("a path can have {MOST_STEPS} steps")),
         }
     }
 }
@@ -108,9 +109,13 @@ mod tests {
         for right in ["a", " a.B#c[][].이름 ", "a.(b | c.d[] | ).e | f"] {
             assert_eq!(read(right), Ok(()), "{right}");
         }
-        for (wrong, cause) in
-            [("getName()", "is a method"), ("a..b", "no field"), ("a[0]", "only []"), ("(a", "not a field")]
-        {
+        for (wrong, cause) in [
+            ("getName()", "is a method"),
+            ("a..b", "no field"),
+            ("a[0]", "only []"),
+            ("(a", "not a field"),
+            (&"a.".repeat(64), "64 steps"),
+        ] {
             assert!(read(wrong).unwrap_err().contains(cause), "{wrong}");
         }
     }

@@ -50,7 +50,7 @@ fn from<'a>(jvm: Jvm<'a>, start: usize, is_machinery: fn(&Frame) -> bool) -> (Ca
     let frames: Vec<_> = described.skip_while(|(_, frame)| is_machinery(frame)).collect();
     let caller = frames.first().and_then(|(at, _)| jvm.declaring_class(at.method));
     let call = Call {
-        thread: jvm.thread_name(None).unwrap_or_default(),
+        thread: jvm.own_thread_name().unwrap_or_default(),
         stack: frames.into_iter().map(|(_, frame)| frame).collect(),
         source: caller.as_ref().and_then(|class| jvm.source_of(class.get())),
     };

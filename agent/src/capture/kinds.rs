@@ -1,5 +1,7 @@
 //! Asks a loader what its row of the server table says to ask.
 
+use std::cell::Cell;
+
 use loaderwatch_protocol::facts::{Loader, Role};
 use loaderwatch_protocol::field_path::FieldPath;
 use loaderwatch_protocol::servers::{self, Condition, LoaderKind, Test};
@@ -9,6 +11,7 @@ use crate::jvm::{Jvm, Local, Ref};
 use crate::parts::Part;
 
 const CLASS_PATH_ENTRIES: usize = 16;
+const MOST_PEERS: usize = 5_000;
 
 pub fn of(jvm: Jvm, loader: Ref) -> Option<&'static LoaderKind> {
     let layout = jvm.layout(loader)?;
@@ -33,25 +36,41 @@ pub fn holds(jvm: Jvm, object: Ref, Condition { path, test }: &Condition) -> boo
             None => values.iter().any(|value| value == "null") && jvm.missing_field(object, path).is_none(),
         },
         Test::LacksLoader => {
-            let is_listed = || jvm.find_at(object, path, |listed| jvm.same(listed, object)).is_some();
+            let is_listed = || {
+                find_peer(jvm, object, path, |listed| jvm.same(listed, object)).map_or(true, |found| found.is_some())
+            };
             // A map that is growing can hide an entry from one walk.
             !is_listed() && jvm.missing_field(object, path).is_none() && !is_listed()
         }
     }
 }
 
-/// The Java parent or, for a part of an application whose server links modules by itself, the loader of the whole.
-pub fn parent<'a>(jvm: Jvm<'a>, loader: Ref) -> Option<Local<'a>> {
-    let whole = || {
-        let kind = of(jvm, loader)?;
-        let (app, peers, name) = (kind.app.as_ref()?, kind.peers.as_ref()?, kind.name.as_ref()?);
-        let own = jvm.text_at(loader, name)?;
-        let whole = Some(format!("{}{}", app.after, app.of(&own))).filter(|whole| *whole != own)?;
-        // Once it has stopped, the peer of that name is of a later generation.
-        (!has_stopped(jvm, loader, kind)).then_some(())?;
-        jvm.find_at(loader, peers, |peer| jvm.text_at(peer, name).as_ref() == Some(&whole))
-    };
-    whole().or_else(|| jvm.object_at(loader, "ClassLoader#parent"))
+/// Fails if there are too many to look through, as an application's thread may have to.
+fn find_peer<'a>(
+    jvm: Jvm<'a>,
+    loader: Ref,
+    path: &str,
+    is_wanted: impl Fn(Ref) -> bool,
+) -> Result<Option<Local<'a>>, ()> {
+    let seen = Cell::new(0);
+    let found = jvm.find_at(loader, path, |peer| seen.replace(seen.get() + 1) == MOST_PEERS || is_wanted(peer));
+    if seen.get() > MOST_PEERS { Err(()) } else { Ok(found) }
+}
+
+/// For a part of an application whose server links modules by itself: the loader of the whole.
+pub fn whole<'a>(jvm: Jvm<'a>, loader: Ref) -> Option<Local<'a>> {
+    let kind = of(jvm, loader)?;
+    let (app, peers, name) = (kind.app.as_ref()?, kind.peers.as_ref()?, kind.name.as_ref()?);
+    let own = jvm.text_at(loader, name)?;
+    let whole = Some(format!("{}{}", app.after, app.of(&own))).filter(|whole| *whole != own)?;
+    // Once it has stopped, the peer of that name is of a later generation.
+    (!has_stopped(jvm, loader, kind)).then_some(())?;
+    find_peer(jvm, loader, peers, |peer| jvm.text_at(peer, name).as_ref() == Some(&whole) && is_loader(jvm, peer))
+        .ok()?
+}
+
+pub fn is_loader(jvm: Jvm, object: Ref) -> bool {
+    jvm.layout(object).is_some_and(|layout| layout.extends("java.lang.ClassLoader"))
 }
 
 pub fn describe(jvm: Jvm, object: Ref, kind: &LoaderKind, loader: &mut Loader) {

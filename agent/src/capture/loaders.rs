@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use loaderwatch_protocol::facts::{BOOTSTRAP, Loader, LoaderId, Role};
 use loaderwatch_protocol::now;
-use loaderwatch_protocol::servers::LoaderKind;
+use loaderwatch_protocol::servers::{LoaderKind, Test};
 
 use super::kinds;
-use crate::jvm::{Jvm, Ref, Weak};
+use crate::jvm::{Jvm, Ref, Result, Weak};
 use crate::leaks::canary;
 use crate::parts::Part;
 use crate::queue::{Event, Queue};
@@ -34,11 +34,23 @@ pub fn of_loader(jvm: Jvm, queue: &Queue, loader: Ref) -> Option<LoaderId> {
     known_id(jvm, loader).or_else(|| announce_with_parents(jvm, queue, loader, None))
 }
 
+/// For an attach, before any event can show a newer loader first. HotSpot lists the newest first.
+pub fn announce_earlier(jvm: Jvm, queue: &Queue) -> Result<()> {
+    jvm.with_frame(|jvm| {
+        jvm.loaded_classes()?.into_iter().rev().for_each(|class| _ = of_class(jvm, queue, class.get()));
+        Ok(())
+    })
+}
+
 /// Parents go first, and one that has defined no class is new to us too.
 fn announce_with_parents(jvm: Jvm, queue: &Queue, loader: Ref, first_class: Option<Ref>) -> Option<LoaderId> {
-    let mut new = vec![jvm.local(loader)?];
+    let (mut new, mut has_met_whole) = (vec![jvm.local(loader)?], false);
     let mut parent = loop {
-        let Some(above) = kinds::parent(jvm, new.last()?.get()) else { break BOOTSTRAP };
+        let below = new.last()?.get();
+        // Only once, since the whole's own parent could be the part.
+        let whole = if has_met_whole { None } else { kinds::whole(jvm, below) };
+        has_met_whole |= whole.is_some();
+        let Some(above) = whole.or_else(|| jvm.object_at(below, "ClassLoader#parent")) else { break BOOTSTRAP };
         match known_id(jvm, above.get()) {
             Some(id) => break id,
             None => new.push(above),
@@ -77,7 +89,9 @@ fn announce(jvm: Jvm, queue: &Queue, object: Ref, parent: LoaderId, first_class:
         loader.class_path.extend(first_class.and_then(|class| jvm.source_of(class)));
     }
     let kind = kind.filter(|_| loader.role != Role::Helper);
-    if kind.is_some_and(|kind| kinds::has_stopped(jvm, object, kind)) {
+    // A host may put a loader on its record only after the first class.
+    let stopped = kind.and_then(|kind| kind.stopped.as_ref()).filter(|condition| condition.test != Test::LacksLoader);
+    if stopped.is_some_and(|condition| kinds::holds(jvm, object, condition)) {
         loader.stopped_at = Some(loader.born_at);
     }
     let birth = Birth { loader, weak: jvm.weak(object)?, identity_hash: jvm.identity_hash(object), kind };

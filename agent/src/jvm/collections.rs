@@ -11,18 +11,75 @@ const MOST_WRAPPERS: usize = 8;
 
 pub type Visit<'v, T> = &'v mut dyn FnMut(T) -> ControlFlow<()>;
 
+#[derive(Clone, Copy)]
+enum Build {
+    /// Another collection is in this field.
+    Wrapper(&'static str),
+    Array(&'static str),
+    Fields(&'static [&'static str]),
+    /// The keys of the map in this field.
+    Keys(&'static str),
+    LinkedList,
+    HashMap,
+}
+
+/// By the class within `java.util`, or a superclass.
+const BUILDS: &[(&str, Build)] = &[
+    ("ArrayList", Build::Array("elementData")),
+    ("HashMap", Build::HashMap),
+    ("concurrent.ConcurrentHashMap", Build::HashMap),
+    ("Hashtable", Build::HashMap),
+    ("Vector", Build::Array("elementData")),
+    ("ArrayDeque", Build::Array("elements")),
+    ("Arrays$ArrayList", Build::Array("a")),
+    ("concurrent.CopyOnWriteArrayList", Build::Array("array")),
+    ("ImmutableCollections$ListN", Build::Array("elements")),
+    ("ImmutableCollections$SetN", Build::Array("elements")),
+    ("ImmutableCollections$List12", Build::Fields(&["e0", "e1"])),
+    ("ImmutableCollections$Set12", Build::Fields(&["e0", "e1"])),
+    ("LinkedList", Build::LinkedList),
+    ("HashSet", Build::Keys("map")),
+    ("concurrent.ConcurrentHashMap$KeySetView", Build::Keys("map")),
+    ("concurrent.CopyOnWriteArraySet", Build::Wrapper("al")),
+    ("Collections$SetFromMap", Build::Keys("m")),
+    ("Collections$SingletonList", Build::Fields(&["element"])),
+    ("Collections$SingletonSet", Build::Fields(&["element"])),
+    ("Collections$SingletonMap", Build::Fields(&["v"])),
+    ("Collections$EmptyList", Build::Fields(&[])),
+    ("Collections$EmptySet", Build::Fields(&[])),
+    ("Collections$EmptyMap", Build::Fields(&[])),
+    ("Collections$UnmodifiableCollection", Build::Wrapper("c")),
+    ("Collections$SynchronizedCollection", Build::Wrapper("c")),
+    ("Collections$UnmodifiableMap", Build::Wrapper("m")),
+    ("Collections$SynchronizedMap", Build::Wrapper("m")),
+];
+
 impl<'a> Jvm<'a> {
     fn any_field(self, object: Ref, names: &[&str]) -> Option<Local<'a>> {
         names.iter().find_map(|name| self.field(object, name)?.object())
     }
 
-    /// What is within `Collections.unmodifiableList` and its kin.
-    fn unwrapped(self, collection: Ref) -> Option<Local<'a>> {
-        let within = |outer: &Local| {
-            self.layout(outer.get()).filter(|layout| layout.name().starts_with("java.util.Collections$"))?;
-            self.any_field(outer.get(), &["c", "m"])
-        };
-        std::iter::successors(self.local(collection), within).take(MOST_WRAPPERS).last()
+    /// The collection within any wrappers. `None` if it is of no class that we can read.
+    fn unwrapped(self, collection: Ref) -> Option<(Local<'a>, Build)> {
+        let mut collection = self.local(collection)?;
+        for _ in 0..MOST_WRAPPERS {
+            let layout = self.layout(collection.get())?;
+            let mut classes = layout.0.iter().filter_map(|(class, _)| class.strip_prefix("java.util."));
+            match classes.find_map(|class| BUILDS.iter().find(|(known, _)| *known == class))?.1 {
+                Build::Wrapper(name) => collection = self.any_field(collection.get(), &[name])?,
+                build => return Some((collection, build)),
+            }
+        }
+        None
+    }
+
+    pub(super) fn is_collection(self, object: Ref) -> bool {
+        let is_map = |map: Local| matches!(self.unwrapped(map.get()), Some((_, Build::HashMap)));
+        match self.unwrapped(object) {
+            Some((set, Build::Keys(name))) => self.any_field(set.get(), &[name]).is_some_and(is_map),
+            Some(_) => true,
+            None => self.array_elements(object).is_some(),
+        }
     }
 
     fn chain(self, first: Option<Local<'a>>, link: &'static str) -> impl Iterator<Item = Local<'a>> {
@@ -34,28 +91,26 @@ impl<'a> Jvm<'a> {
         if let Some(mut elements) = self.array_elements(collection) {
             return elements.try_for_each(visit);
         }
-        let Some(unwrapped) = self.unwrapped(collection) else { return Continue(()) };
-        let collection = unwrapped.get();
-        let mut visit_part = |node: Ref, names: &[&str]| self.any_field(node, names).map_or(Continue(()), &mut *visit);
-        if let Some(array) = self.any_field(collection, &["elementData", "array", "elements", "a", "queue"]) {
-            return self.array_elements(array.get()).into_iter().flatten().try_for_each(visit);
+        let Some((unwrapped, build)) = self.unwrapped(collection) else { return Continue(()) };
+        let part = |name| self.any_field(unwrapped.get(), &[name]);
+        let mut visit_part =
+            |node: Local, names: &[&str]| self.any_field(node.get(), names).map_or(Continue(()), &mut *visit);
+        match build {
+            Build::Array(name) | Build::Wrapper(name) => part(name).map_or(Continue(()), |array| {
+                self.array_elements(array.get()).into_iter().flatten().try_for_each(visit)
+            }),
+            Build::Fields(names) => names.iter().copied().filter_map(part).try_for_each(visit),
+            Build::Keys(name) => {
+                part(name).map_or(Continue(()), |map| self.entries(map.get(), &mut |entry| visit_part(entry, &["key"])))
+            }
+            Build::LinkedList => self.chain(part("first"), "next").try_for_each(|node| visit_part(node, &["item"])),
+            Build::HashMap => self.entries(unwrapped.get(), &mut |entry| visit_part(entry, &["value", "val"])),
         }
-        if let Some(map) = self.any_field(collection, &["HashSet#map"]) {
-            return self.entries(map.get(), &mut |entry| visit_part(entry.get(), &["key"]));
-        }
-        for name in
-            ["Collections$SingletonList#element", "Collections$SingletonMap#v", "ImmutableCollections$List12#e0"]
-        {
-            visit_part(collection, &[name])?;
-        }
-        self.chain(self.any_field(collection, &["LinkedList#first"]), "next")
-            .try_for_each(|node| visit_part(node.get(), &["item"]))?;
-        self.entries(collection, &mut |entry| visit_part(entry.get(), &["value", "val"]))
     }
 
     /// The nodes of a hash map. Each has a `key`, and a `value` or `val`.
     pub fn entries(self, map: Ref, visit: Visit<Local<'a>>) -> ControlFlow<()> {
-        let Some(map) = self.unwrapped(map) else { return Continue(()) };
+        let Some((map, Build::HashMap)) = self.unwrapped(map) else { return Continue(()) };
         if let Some(head) = self.any_field(map.get(), &["LinkedHashMap#head"]) {
             return self.chain(Some(head), "after").try_for_each(visit);
         }

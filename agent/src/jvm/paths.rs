@@ -44,18 +44,22 @@ impl<'a> Jvm<'a> {
     /// Why a path can lead nowhere, as opposed to a field on the way that happens to be null.
     pub fn missing_field(self, start: Ref, path: &str) -> Option<String> {
         let (step, rest) = field_path::split(path)?;
+        let class = || self.class_of(start).and_then(|class| self.class_name(class.get())).unwrap_or_default();
         let lacks = match step {
-            Step::Field(name) => {
-                let layout = self.layout(start);
-                let class = || self.class_name(self.class_of(start)?.get());
-                let has_it = layout.is_some_and(|layout| layout.instance_field(name).is_some());
-                (!has_it).then(|| format!("{} has no field {name}", class().unwrap_or_default()))
-            }
+            Step::Field(name) => match self.layout(start).as_ref().and_then(|layout| layout.instance_field(name)) {
+                None => Some(format!("{} has no field {name}", class())),
+                Some(field) => field
+                    .signature
+                    .starts_with(['B', 'S', 'C', 'F', 'D'])
+                    .then(|| format!("the type of {}.{name} cannot be read", class())),
+            },
             Step::Choice(choice) => {
                 let causes = field_path::alternatives(choice).map(|path| self.missing_field(start, path));
                 causes.collect::<Option<Vec<_>>>().and_then(|causes| causes.into_iter().next())
             }
-            Step::Each => None,
+            Step::Each => {
+                (!self.is_collection(start)).then(|| format!("{} is no collection that can be read", class()))
+            }
         };
         // Elements can be of several classes, and one that has the field is enough.
         let mut causes = Vec::new();
@@ -96,7 +100,7 @@ impl<'a> Jvm<'a> {
     pub fn texts_at(self, start: Ref, path: &str, most: usize) -> Vec<String> {
         let mut texts = Vec::new();
         let _ = self.walk(start, path, &mut |value| {
-            texts.extend(self.text(value));
+            texts.extend(self.text(value).map(without_user));
             if texts.len() < most { Continue(()) } else { Break(()) }
         });
         texts
@@ -130,9 +134,28 @@ impl<'a> Jvm<'a> {
             // Without the user and the query, either of which can hold a secret.
             layout if layout.name() == "java.net.URL" => Some(match part("host").filter(|host| !host.is_empty()) {
                 Some(host) => format!("{}://{host}{}", part("protocol")?, part("path")?),
-                None => format!("{}:{}", part("protocol")?, part("path")?),
+                None => without_user(format!("{}:{}", part("protocol")?, part("path")?)),
             }),
             _ => None,
         })
+    }
+}
+
+/// A `jar:` URL has another within its path, and a loader may keep URLs as strings.
+fn without_user(mut url: String) -> String {
+    if let Some(start) = url.find("://").map(|at| at + 3)
+        && let Some(end) = url[start..].split('/').next().and_then(|authority| authority.rfind('@'))
+    {
+        url.replace_range(start..=start + end, "");
+    }
+    url
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_password_stays_in_a_url() {
+        assert_eq!(super::without_user("jar:http://me:p@ss@host/a@b.jar!/".into()), "jar:http://host/a@b.jar!/");
+        assert_eq!(super::without_user("file:///a@b.jar".into()), "file:///a@b.jar");
     }
 }

@@ -53,8 +53,11 @@ impl<'a> Jvm<'a> {
     pub fn own_stack(self, most: usize) -> Vec<StackFrame<'a>> {
         let mut frames = vec![FrameInfo { method: ptr::null_mut(), location: 0 }; most];
         let mut count = 0;
-        // SAFETY: a null thread is the current one, and the buffer has room for `most` frames.
-        let _ = unsafe { self.jvmti.GetStackTrace(ptr::null_mut(), 0, most as i32, frames.as_mut_ptr(), &mut count) };
+        // For a null thread, JDK 21 would hold up every virtual thread that is about to mount or unmount.
+        let Some(thread) = self.current_thread() else { return Vec::new() };
+        // SAFETY: it is a thread, and the buffer has room for `most` frames.
+        let _ =
+            unsafe { self.jvmti.GetStackTrace(thread.get().raw(), 0, most as i32, frames.as_mut_ptr(), &mut count) };
         frames[..count as usize].iter().map(StackFrame::new).collect()
     }
 
@@ -171,14 +174,13 @@ impl<'a> Jvm<'a> {
         Some(Frame { class, method, file: file.map(|file| file.decode()), line, is_native: frame.location < 0 })
     }
 
-    /// The name of a thread, or of the current one.
-    pub fn thread_name(self, thread: Option<Ref>) -> Option<String> {
-        let none = ptr::null_mut();
+    pub fn own_thread_name(self) -> Option<String> {
+        let (thread, none) = (self.current_thread()?, ptr::null_mut());
         let mut info =
             ThreadInfo { name: ptr::null_mut(), priority: 0, is_daemon: false, group: none, context_loader: none };
         // SAFETY: JVMTI checks that `thread` is one. It allocates the name, and makes two new local references.
         unsafe {
-            self.jvmti.GetThreadInfo(thread.map_or(none, Ref::raw), &mut info).ok()?;
+            self.jvmti.GetThreadInfo(thread.get().raw(), &mut info).ok()?;
             drop((self.own(info.group), self.own(info.context_loader)));
             let name = self.jvmti.text(|out| {
                 *out = info.name;

@@ -1,6 +1,9 @@
 //! Keeps the record of linkage errors and failed lookups.
 
+use std::hash::BuildHasher;
+
 use foldhash::HashSet;
+use foldhash::quality::FixedState;
 use loaderwatch_protocol::class_path::{Cause, Definition, Fault, LinkageError};
 use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
 use loaderwatch_protocol::{Millis, now};
@@ -24,6 +27,7 @@ const MOST_DEFINED_MEANWHILE: usize = 50_000;
 const PROBE_FRAMES: usize = 4;
 const MOST_CAUSES: usize = 6;
 const MOST_DEFINITIONS: usize = 6;
+const MOST_CASTS: usize = 1000;
 const MOST_FRAMES: usize = 32;
 
 impl Observer<'_> {
@@ -91,7 +95,7 @@ impl Observer<'_> {
         }
         let definers = self.loaders.definers(ClassKey::of_name(&subject.class));
         let definitions = match subject.fault {
-            Fault::Split => self.sides(&subject, &definers, &message, self.loaders.canonical(requester))?,
+            Fault::Split => self.known_sides(&subject, &definers, &message, self.loaders.canonical(requester))?,
             Fault::Member | Fault::InitFailed => self
                 .nearest(&definers, requester)
                 .and_then(|id| self.definition(id, &subject.class))
@@ -164,6 +168,27 @@ impl Observer<'_> {
             source,
             ..Definition::default()
         })
+    }
+
+    /// Working them out touches every loader with a class of that name. Done for each repeat, it would keep those alive.
+    fn known_sides(
+        &mut self,
+        subject: &Subject,
+        definers: &[LoaderId],
+        message: &str,
+        requester: LoaderId,
+    ) -> Option<Vec<Definition>> {
+        let key = FixedState::default().hash_one((requester, message));
+        if let Some(known) = self.casts.get(&key) {
+            return known.clone();
+        }
+        if self.casts.len() >= MOST_CASTS {
+            self.casts.clear();
+        }
+        let sides = self.sides(subject, definers, message, requester);
+        // With one definer, nothing was touched, and a second may yet appear.
+        self.casts.extend((definers.len() > 1).then(|| (key, sides.clone())));
+        sides
     }
 
     /// The definitions that met, the requester's first. `None` for an ordinary failed cast.

@@ -9,7 +9,7 @@ use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId, LoaderState, Role};
 use loaderwatch_protocol::servers::LoaderKind;
 
 use super::Observer;
-use crate::capture::loaders;
+use crate::capture::{kinds, loaders};
 use crate::jvm::{Ref, Value};
 
 pub enum Delegate {
@@ -21,8 +21,7 @@ pub enum Delegate {
 impl Observer<'_> {
     /// A loader that has defined no class is new to us, and announced here.
     fn id_of(&self, value: Value) -> Option<LoaderId> {
-        let loader = value.object()?;
-        self.jvm.layout(loader.get()).filter(|layout| layout.extends("java.lang.ClassLoader"))?;
+        let loader = value.object().filter(|object| kinds::is_loader(self.jvm, object.get()))?;
         loaders::of_loader(self.jvm, &self.agent.queue, loader.get()).map(|id| self.loaders.canonical(id))
     }
 

@@ -42,7 +42,7 @@ struct Tracked {
 struct Watch {
     kind: &'static LoaderKind,
     next_look: Instant,
-    /// `None` for a deployment, which its server holds for as long as it runs.
+    /// `None` for the latest deployment of a server that is known to hold it until it says that it has stopped.
     gap: Option<Duration>,
 }
 
@@ -187,7 +187,7 @@ impl Loaders {
         }
         if let Some(kind) = kind.filter(|_| loader.stopped_at.is_none()) {
             if kind.stopped.is_some() {
-                let gap = (loader.role != Role::Deployment).then_some(LOOK_STEP);
+                let gap = (loader.role != Role::Deployment || kind.origin.is_some()).then_some(LOOK_STEP);
                 self.watches.insert(id, Watch { kind, next_look: Instant::now() + LOOK_STEP, gap });
             }
             if kind.delegates.is_some() || !kind.routes.is_empty() {
@@ -209,7 +209,7 @@ impl Loaders {
             }
             // A successor is the best hint that a loader has stopped, or is about to.
             if let Some(watch) = self.watches.get_mut(&predecessor) {
-                (watch.next_look, watch.gap) = (Instant::now(), watch.gap.map(|_| Duration::ZERO));
+                (watch.next_look, watch.gap) = (Instant::now(), Some(Duration::ZERO));
             }
         }
         for id in arrival.outnumbered {

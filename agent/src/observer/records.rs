@@ -1,10 +1,8 @@
 //! Bounded lists of things that went wrong, in which repeats fold into one record.
 
-use std::collections::BTreeMap;
-
 use loaderwatch_protocol::Millis;
 use loaderwatch_protocol::class_path::LinkageError;
-use loaderwatch_protocol::facts::{Fact, Facts, Key, Loader, LoaderId, Party, Probe, Refusal};
+use loaderwatch_protocol::facts::{Fact, Facts, Key, LiteMap, Loader, LoaderId, Party, Probe, Refusal};
 use loaderwatch_protocol::natives::{Failure, Heal, Unbound};
 
 use crate::outbox::Ledger;
@@ -14,7 +12,7 @@ const MOST_OF_A_KIND: usize = 200;
 /// Which table of the facts a record goes into.
 pub trait List {
     type Record;
-    fn table(facts: &Facts) -> &BTreeMap<u64, Self::Record>;
+    fn table(facts: &Facts) -> &LiteMap<u64, Self::Record>;
     fn key(id: u64) -> Key;
     /// Its count, and its first and last time.
     fn tally(record: &Self::Record) -> (u64, Millis, Millis);
@@ -28,7 +26,7 @@ macro_rules! lists {
         impl List for $list {
             type Record = $kind;
 
-            fn table(facts: &Facts) -> &BTreeMap<u64, $kind> {
+            fn table(facts: &Facts) -> &LiteMap<u64, $kind> {
                 &facts.$table
             }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use loaderwatch_protocol::class_path::{Fault, LinkageError, Location};
-use loaderwatch_protocol::facts::{Facts, LoaderId};
+use loaderwatch_protocol::facts::{Facts, LiteMap, LoaderId};
 
 use super::index::View;
 use super::shelf::Place;
@@ -14,7 +14,7 @@ const MOST_COPIES: usize = 12;
 const MOST_ENTRIES: usize = 8;
 const DEEPEST_HIERARCHY: usize = 8;
 
-pub(super) fn backgrounds(view: View, errors: &BTreeMap<u64, LinkageError>) -> BTreeMap<u64, Background> {
+pub(super) fn backgrounds(view: View, errors: &LiteMap<u64, LinkageError>) -> BTreeMap<u64, Background> {
     errors.iter().filter_map(|(id, error)| Some((*id, background(view, error)?))).collect()
 }
 

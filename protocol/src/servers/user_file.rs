@@ -19,7 +19,19 @@ pub fn read(file: &Path) -> Result<Table, String> {
     if bytes.len() as u64 > LARGEST {
         return Err(format!("{name} is larger than {} KB", LARGEST >> 10));
     }
-    parse(&encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"), &name)
+    parse(&decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"), &name)
+}
+
+/// As editors on Windows save it too. A library for that would be a tenth of the agent's size.
+fn decode(bytes: &[u8]) -> String {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&Vec::from_iter(bytes[2..].as_chunks().0.iter().copied().map(unit)))
+    };
+    match bytes {
+        [0xFF, 0xFE, ..] => utf16(u16::from_le_bytes),
+        [0xFE, 0xFF, ..] => utf16(u16::from_be_bytes),
+        _ => String::from_utf8_lossy(bytes).into_owned(),
+    }
 }
 
 fn parse(text: &str, name: &str) -> Result<Table, String> {
