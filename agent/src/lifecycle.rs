@@ -2,10 +2,11 @@
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, Once, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, Once, OnceLock, PoisonError};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
+use loaderwatch_protocol::servers;
 
 use crate::capture::{classes, libraries, loaders};
 use crate::hooks::Moment;
@@ -98,6 +99,8 @@ fn prepare(jvmti: Jvmti, options: Options) -> Result<()> {
 /// Does next to nothing, so that the JVM starts as it would without us, with class sharing and its AOT cache.
 pub fn load(jvmti: Jvmti, options: Options) -> Result<()> {
     prepare(jvmti, options)?;
+    // The JVM has a long way to go before the table is needed, and whoever needs it first reads it otherwise.
+    let _ = std::thread::Builder::new().name("loaderwatch-init".into()).spawn(|| LazyLock::force(&servers::BUILT_IN));
     jvmti.notify(Notification::VMInit, true)
 }
 

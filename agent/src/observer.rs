@@ -231,7 +231,10 @@ impl Observer<'_> {
 
     fn answer(&mut self, request: u64, query: Query) {
         let answer = match query {
-            Query::Definitions(pattern) => return drop(self.jobs.send(Job::Describe { request, pattern })),
+            Query::Definitions(pattern) => {
+                let classes = Part::ClassPath.run(|| Ok(self.classes_named(&pattern))).flatten();
+                return drop(self.jobs.send(Job::Describe { request, pattern, classes }));
+            }
             Query::SearchPaths(loaders) => Part::ClassPath.run(|| Ok(self.search_paths(&loaders))),
             Query::RuntimePackages => Part::ClassPath.run(|| Ok(self.runtime_packages())),
             Query::Definers { loaders, names } => Part::ClassPath.run(|| Ok(self.definers(&loaders, &names))),

@@ -1,25 +1,30 @@
 //! Slow work, on a thread of its own so that events keep draining.
 
+use std::time::Duration;
+
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use loaderwatch_protocol::class_path::{Answer, Definition, Pattern};
 use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
 use loaderwatch_protocol::messages::{ClassEvent, FromAgent};
 
 use crate::capture::loaders;
-use crate::jvm::{Jvm, Local, Result};
+use crate::jvm::{Global, Jvm, Local, Result};
 use crate::leaks::{Examiner, Occasion};
 use crate::lifecycle::Agent;
-use crate::observer;
 use crate::parts::{self, Part};
+use crate::{observer, waiting};
 
 pub const CLASSES_PER_MESSAGE: usize = 1_000;
 const MOST_DEFINITIONS: usize = 10_000;
+const DAEMON_LIMIT: Duration = Duration::from_secs(10);
 const MOST_TRIES: usize = 3;
 
 pub enum Job {
     Describe {
         request: u64,
         pattern: String,
+        /// Those that it matches, if they are known.
+        classes: Option<Vec<Global>>,
     },
     ListClasses {
         request: u64,
@@ -58,8 +63,8 @@ pub fn run(jvm: Jvm, agent: &Agent, jobs: Receiver<Job>) {
                 answer(request, parts::catch(|| jvm.with_frame(|jvm| list_classes(jvm, agent, request))).err());
                 continue;
             }
-            Ok(Job::Describe { request, pattern }) => {
-                let answer = parts::catch(|| jvm.with_frame(|jvm| describe(jvm, &pattern)))
+            Ok(Job::Describe { request, pattern, classes }) => {
+                let answer = parts::catch(|| jvm.with_frame(|jvm| describe(jvm, &pattern, classes)))
                     .map_or_else(Answer::Failed, Answer::Definitions);
                 agent.outbox.edit(|ledger| ledger.post(FromAgent::Answer { request, answer }));
                 continue;
@@ -94,13 +99,18 @@ fn list_classes(jvm: Jvm, agent: &Agent, request: u64) -> Result<()> {
     };
     let mut classes = jvm.loaded_classes()?.into_iter().filter_map(describe).peekable();
     while classes.peek().is_some() {
+        // A daemon that reads slowly must not cost the JVM a copy of every name.
+        let has_room = || !agent.outbox.edit(|ledger| ledger.is_backed_up());
+        waiting::until(DAEMON_LIMIT, Duration::from_millis(1), has_room)
+            .then_some(())
+            .ok_or("the daemon did not keep up")?;
         let events = classes.by_ref().take(CLASSES_PER_MESSAGE).collect();
         agent.outbox.edit(|ledger| ledger.post(FromAgent::Classes { request: Some(request), events }));
     }
     Ok(())
 }
 
-fn describe(jvm: Jvm, pattern: &str) -> Result<Vec<Definition>> {
+fn describe(jvm: Jvm, pattern: &str, known: Option<Vec<Global>>) -> Result<Vec<Definition>> {
     let (pattern, property) = (Pattern::new(pattern), |name| jvm.jvmti.property(name).unwrap_or_default());
     let archived = property("java.vm.info")
         .contains("sharing")
@@ -122,5 +132,9 @@ fn describe(jvm: Jvm, pattern: &str) -> Result<Vec<Definition>> {
             is_archived,
         })
     };
-    Ok(jvm.loaded_classes()?.into_iter().filter_map(definition).take(MOST_DEFINITIONS).collect())
+    let classes = match known {
+        Some(known) => known.iter().filter_map(|class| jvm.local(class.get())).collect(),
+        None => jvm.loaded_classes()?,
+    };
+    Ok(classes.into_iter().filter_map(definition).take(MOST_DEFINITIONS).collect())
 }

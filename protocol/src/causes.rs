@@ -49,8 +49,7 @@ pub struct Cause {
 /// What to remove: the hop with this index, or else the root itself.
 pub type Cut = Option<usize>;
 
-pub static TABLE: LazyLock<Table> =
-    LazyLock::new(|| toml::from_str(include_str!("../causes.toml")).expect("a test parses the built-in table"));
+pub static TABLE: LazyLock<Table> = LazyLock::new(|| crate::tables::built_in(include_str!("../causes.toml")));
 
 /// The first cause that fits a chain, and where to cut it.
 pub fn classify(holder: &Holder) -> (&'static Cause, Cut) {

@@ -180,6 +180,13 @@ impl Pattern {
         self.glob.is_some()
     }
 
+    /// With slashes, and with none, one and more of its last dots read as the `$` of a nested class.
+    pub fn spellings(&self) -> impl Iterator<Item = String> {
+        let dotted = &self.dotted;
+        let ends = std::iter::once(dotted.len()).chain(dotted.rmatch_indices('.').map(|(at, _)| at));
+        ends.map(|end| dotted[..end].replace('.', "/") + &dotted[end..].replace('.', "$"))
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         match &self.glob {
             Some(glob) => {
@@ -261,6 +268,7 @@ mod tests {
 
     #[test]
     fn a_pattern_takes_a_name_however_it_is_written() {
+        assert_eq!(Vec::from_iter(Pattern::new("a.B.C").spellings()), ["a/B/C", "a/B$C", "a$B$C"]);
         for text in ["a.b.C$D", " a/b/C$D.class\r\n", "a.b.C.D", "a.*.C.?"] {
             assert!(Pattern::new(text).matches("a/b/C$D") && !Pattern::new(text).matches("a.b.C"), "{text}");
         }

@@ -14,6 +14,7 @@ pub mod messages;
 pub mod natives;
 pub mod servers;
 pub mod socket;
+mod tables;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 

@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use toml::Spanned;
 
 pub use self::condition::{Condition, Test};
 pub use self::user_file::read;
@@ -23,7 +22,7 @@ pub struct Table {
     #[serde(rename = "server")]
     pub servers: Vec<Server>,
     #[serde(rename = "loader")]
-    pub loaders: Vec<Spanned<LoaderKind>>,
+    pub loaders: Vec<LoaderKind>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -143,8 +142,7 @@ pub struct Routes {
     pub loaders: FieldPath,
 }
 
-pub static BUILT_IN: LazyLock<Table> =
-    LazyLock::new(|| toml::from_str(include_str!("../servers.toml")).expect("a test parses the built-in table"));
+pub static BUILT_IN: LazyLock<Table> = LazyLock::new(|| crate::tables::built_in(include_str!("../servers.toml")));
 
 /// Only an agent has one. It tells the daemon what that needs of it, as [`Lore`].
 pub static USERS: OnceLock<Table> = OnceLock::new();
@@ -158,7 +156,7 @@ pub fn servers() -> impl Iterator<Item = &'static Server> {
 }
 
 pub fn loader_kinds() -> impl Iterator<Item = &'static LoaderKind> {
-    tables().flat_map(|table| &table.loaders).map(Spanned::get_ref)
+    tables().flat_map(|table| &table.loaders)
 }
 
 /// The part of a table that diagnoses use.

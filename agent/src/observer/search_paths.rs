@@ -1,10 +1,11 @@
 //! Reads where each loader looks for classes. It is done only when the daemon asks.
 
 use std::cell::OnceCell;
+use std::ffi::CString;
 use std::ops::ControlFlow::Continue;
 
 use foldhash::HashSet;
-use loaderwatch_protocol::class_path::{Answer, Delegation, Location, SearchPath, Standing};
+use loaderwatch_protocol::class_path::{Answer, Delegation, Location, Pattern, SearchPath, Standing};
 use loaderwatch_protocol::facts::{BOOTSTRAP, LoaderId};
 use loaderwatch_protocol::servers::LoaderKind;
 
@@ -13,9 +14,11 @@ use super::vfs::{self, Mount};
 use crate::capture::classes::ClassKey;
 use crate::capture::kinds::{self, holds};
 use crate::file_server;
-use crate::jvm::{Jvm, Ref};
+use crate::jvm::{Global, Jvm, Ref};
 
 const MOST_ENTRIES: usize = 50_000;
+/// As many as a command shows.
+const MOST_DEFINERS: usize = 50;
 
 impl Observer<'_> {
     pub(super) fn search_paths(&mut self, loaders: &[LoaderId]) -> Answer {
@@ -27,6 +30,21 @@ impl Observer<'_> {
         file_server::allow_repositories(paths.iter().flat_map(|path| &path.repository));
         file_server::allow(paths.iter().flat_map(|path| &path.entries).map(|(location, _)| location.file.clone()));
         Answer::SearchPaths(paths)
+    }
+
+    /// The classes of exactly this name, without a list of all classes. `None` if it takes that list.
+    pub(super) fn classes_named(&self, pattern: &str) -> Option<Vec<Global>> {
+        let (jvm, pattern) = (self.jvm, Some(Pattern::new(pattern)).filter(|pattern| !pattern.is_glob())?);
+        let mut classes = Vec::new();
+        for name in pattern.spellings() {
+            for id in self.loaders.definers(ClassKey::of_name(&name)).into_iter().take(MOST_DEFINERS) {
+                classes.push(match id {
+                    BOOTSTRAP => jvm.global(jvm.boot_class(&CString::new(name.as_str()).ok()?)?.get()),
+                    _ => jvm.global(self.class_in(id, &name.replace('/', "."))?.get()),
+                }?);
+            }
+        }
+        Some(classes).filter(|classes| !classes.is_empty())
     }
 
     pub(super) fn runtime_packages(&self) -> Answer {

@@ -85,7 +85,8 @@ pub fn find(index: &Index, agent: &dyn Agent, facts: &Facts, java: u32, text: &s
         .for_each(|definition| defined.entry(definition.name.clone()).or_default().push(definition));
     let on_shelves: Vec<String> = match pattern.is_glob() {
         true => all_names(view).filter(|name| pattern.matches(name)).map(Into::into).collect(),
-        false => spellings(&pattern.dotted)
+        false => pattern
+            .spellings()
             .filter(|name| view.everywhere(name).next().is_some() || !view.in_repository(name).is_empty())
             .collect(),
     };
@@ -122,12 +123,6 @@ fn all_names<'v>(view: View<'v>) -> impl Iterator<Item = &'v str> {
         .values()
         .filter(move |indexed| seen.insert(std::sync::Arc::as_ptr(&indexed.shelf)))
         .flat_map(|indexed| indexed.shelf.names())
-}
-
-/// With none, one and more of its last dots read as the `$` of a nested class.
-fn spellings(dotted: &str) -> impl Iterator<Item = String> {
-    let ends = std::iter::once(dotted.len()).chain(dotted.rmatch_indices('.').map(|(at, _)| at));
-    ends.map(|end| dotted[..end].replace('.', "/") + &dotted[end..].replace('.', "$"))
 }
 
 fn suggestions<'n>(names: impl Iterator<Item = &'n str>, wanted: &str) -> Vec<String> {
@@ -223,8 +218,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_dotted_name_may_be_nested_and_a_typo_gets_suggestions() {
-        assert_eq!(spellings("a.B.C").collect::<Vec<_>>(), ["a/B/C", "a/B$C", "a$B$C"]);
+    fn a_typo_gets_suggestions() {
         let names = ["a/StringUtils", "b/c/StringUtil", "a/Other"];
         assert_eq!(suggestions(names.into_iter(), "b.c.stringutils"), ["b.c.StringUtil", "a.StringUtils"]);
     }

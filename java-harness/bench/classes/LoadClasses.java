@@ -46,6 +46,8 @@ public final class LoadClasses {
 
     private static int loadAll(MemoryLoader loader, List<String> names, ExecutorService pool, int threads) throws Exception {
         KEPT.add(loader);
+        // Loaders that start with one class would be generations that pile up, and set off a search.
+        loadAndLink(loader, names.get(KEPT.size() % names.size()));
         List<Callable<Object>> shares = new ArrayList<>();
         for (long share = 0; share < threads; share++) {
             List<String> part =

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{BUILT_IN, LoaderKind, Table};
 use crate::facts::Role;
+use crate::tables::{self, Mistake};
 
 const LARGEST: u64 = 256 << 10;
 
@@ -37,16 +38,17 @@ fn decode(bytes: &[u8]) -> String {
 fn parse(text: &str, name: &str) -> Result<Table, String> {
     let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
     let place = |offset: usize| format!("{name}, line {}", breaks.partition_point(|at| *at < offset) + 1);
-    let mut table: Table = toml::from_str(text).map_err(|error| {
-        format!("{}: {}", error.span().map_or(name.into(), |span| place(span.start)), error.message())
-    })?;
+    let tell = |mistake: Mistake| format!("{}: {mistake}", mistake.offset.map_or(name.into(), place));
+    let document = tables::parse(text).map_err(tell)?;
+    let mut table: Table = tables::read(&document).map_err(tell)?;
     table.servers.iter_mut().for_each(|server| server.id = server.id.trim().to_lowercase());
     let servers: Vec<&str> = table.servers.iter().chain(&BUILT_IN.servers).map(|server| &*server.id).collect();
-    for row in &mut table.loaders {
+    let rows = document.get_ref().get("loader").and_then(|rows| rows.get_ref().as_array()).into_iter().flatten();
+    for (kind, row) in table.loaders.iter_mut().zip(rows) {
         let origin = place(row.span().start);
-        row.get_mut().server.iter_mut().for_each(|id| *id = id.trim().to_lowercase());
-        check(row.get_ref(), &servers).map_err(|cause| format!("{origin}: {cause}"))?;
-        row.get_mut().origin = Some(origin);
+        kind.server.iter_mut().for_each(|id| *id = id.trim().to_lowercase());
+        check(kind, &servers).map_err(|cause| format!("{origin}: {cause}"))?;
+        kind.origin = Some(origin);
     }
     Ok(table)
 }
@@ -101,7 +103,7 @@ mod tests {
     #[test]
     fn the_built_in_table_is_a_valid_users_file() {
         let table = parse(include_str!("../../servers.toml"), "servers.toml").unwrap();
-        for kind in table.loaders.iter().map(toml::Spanned::get_ref).filter(|kind| kind.role == Role::Deployment) {
+        for kind in table.loaders.iter().filter(|kind| kind.role == Role::Deployment) {
             assert!(kind.server.is_some() && (kind.stopped.is_some() || kind.stopped_by_successor), "{:?}", kind.class);
         }
     }
@@ -111,6 +113,7 @@ mod tests {
         for (mistake, told) in [
             ("clas = \"a.B\"", "line 3: unknown field `clas`, expected one of `class`"),
             ("role = \"plain\"", "line 2: this [[loader]] needs a `class`"),
+            ("class = \"a.B\"\n\nrole = 3", "line 5: invalid type: integer"),
             ("class = a.B", "line 3: "),
             ("class = \"a.*\"", "line 3: \"a.*\" is not a class's name"),
             ("class = \"a.B\"\r\nrole = \"app\"", "line 4: unknown variant `app`"),
