@@ -83,10 +83,11 @@ pub fn before_check(jvm: Jvm, agent: &Agent, file: Ref) -> Option<()> {
 
     let (start, at) = (Instant::now(), now());
     let owned = libraries::owner_of(&path);
-    let foresee_refusal = |call| Some(link_errors::foresee_refusal(jvm, &agent.queue, &path, requester.id, call));
+    let foresee_refusal = |call| link_errors::foresee_refusal(jvm, &agent.queue, &path, requester.id, call);
     if mode().is_none() {
         owned.filter(|owned| !owned.is_owned_by(jvm, requester.id, requester.loader.get()))?;
-        return foresee_refusal(requester.call);
+        foresee_refusal(requester.call);
+        return Some(());
     }
     let owner = match &owned {
         Some(owned) if owned.is_owned_by(jvm, requester.id, requester.loader.get()) => return None,
