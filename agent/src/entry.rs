@@ -3,7 +3,7 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::LazyLock;
 
 use jni::sys::{JNI_ERR, JNI_OK, JavaVM, jint};
 use loaderwatch_protocol::messages::ATTACHED_AND_CONNECTED;
@@ -13,21 +13,10 @@ use crate::jvm::{self, Jvm, Result};
 use crate::options::Options;
 use crate::{lifecycle, platform};
 
-static IS_WATCHING: AtomicBool = AtomicBool::new(false);
-
-/// Other builds of the agent call this, so its name and type must never change.
-#[unsafe(no_mangle)]
-pub extern "C" fn loaderwatch_is_watching() -> bool {
-    IS_WATCHING.load(Ordering::Acquire)
-}
-
 /// Returns `false` if a copy from another file came first. Two would show one JVM twice, and heal against each other.
 fn claim_jvm() -> bool {
-    // SAFETY: only builds of this agent export the name, all with the type above.
-    let is_watching = |path: &String| unsafe { platform::affirms(path, "loaderwatch_is_watching") };
-    let is_ours = loaderwatch_is_watching() || !platform::mapped_libraries().iter().any(is_watching);
-    IS_WATCHING.store(is_ours, Ordering::Release);
-    is_ours
+    static IS_OURS: LazyLock<bool> = LazyLock::new(platform::mark_process);
+    *IS_OURS
 }
 
 /// # Safety

@@ -21,6 +21,6 @@ pub fn memory_left() -> Option<u64> {
 
 /// Elsewhere a second copy of the agent goes unnoticed.
 #[cfg(not(target_os = "linux"))]
-pub fn mapped_libraries() -> Vec<String> {
-    Vec::new()
+pub fn mark_process() -> bool {
+    true
 }

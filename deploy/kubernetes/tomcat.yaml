@@ -52,7 +52,7 @@ spec:
           image: loaderwatch:0.1.0
           restartPolicy: Always
           # The volume is root's, so the daemon would not choose it by itself. Agents and commands look there first.
-          args: [serve, --socket, /run/loaderwatch/loaderwatch.sock, --listen, "0.0.0.0:10719"]
+          args: [serve, --socket, /run/loaderwatch/loaderwatch.sock, --listen, "0.0.0.0:10719", --memory, "256"]
           ports:
             - {name: loaderwatch, containerPort: 10719}
           livenessProbe:

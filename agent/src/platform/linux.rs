@@ -1,6 +1,6 @@
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_int};
 use std::path::{Path, PathBuf};
 
 /// For each version of control groups: where it is mounted, its files, and the line for page cache that can go.
@@ -9,21 +9,27 @@ const CONTROL_GROUPS: [(&str, &str, &str, &str); 2] = [
     ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "),
 ];
 
-/// Each by the name under which it was loaded, which still finds it once its file is gone.
-pub fn mapped_libraries() -> Vec<String> {
-    unsafe extern "C" fn add(library: *mut libc::dl_phdr_info, _: usize, names: *mut c_void) -> c_int {
-        // SAFETY: the system passes a record with null or a C string, and the list from below, which nothing else uses.
-        unsafe {
-            let name = (*library).dlpi_name;
-            let name = (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into_owned());
-            (*names.cast::<Vec<String>>()).extend(name.filter(|name| !name.is_empty()));
-        }
-        0
+/// Other builds of the agent look for this name among the mappings of the process, so it must never change.
+const MARK: &CStr = c"loaderwatch-is-watching";
+
+/// Leaves a mark that every copy of the agent can see. Returns `false` if there is one already.
+///
+/// The mark is a mapping, since that needs no export, holds no descriptor, and is not passed on to child programs.
+pub fn mark_process() -> bool {
+    let entry = [b"/memfd:", MARK.to_bytes()].concat();
+    if std::fs::read("/proc/self/maps").is_ok_and(|maps| maps.windows(entry.len()).any(|text| text == entry)) {
+        return false;
     }
-    let mut names = Vec::<String>::new();
-    // SAFETY: `add` takes its last argument for this list, which outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut names).cast()) };
-    names
+    // SAFETY: the name is a C string, the descriptor is new and ours, and the mapping goes where the system has room.
+    unsafe {
+        // glibc 2.17 has no wrapper for this.
+        let file = libc::syscall(libc::SYS_memfd_create, MARK.as_ptr(), libc::MFD_CLOEXEC) as c_int;
+        if file >= 0 {
+            libc::mmap(std::ptr::null_mut(), 1, libc::PROT_NONE, libc::MAP_PRIVATE, file, 0);
+            libc::close(file);
+        }
+    }
+    true
 }
 
 /// The bytes that this process can still take before the machine or its container runs out.

@@ -42,16 +42,6 @@ pub fn exports_any(path: &str, symbols: &[String]) -> bool {
     symbols.iter().any(|symbol| unsafe { library.get::<*const c_void>(symbol.as_str()) }.is_ok())
 }
 
-/// Whether a mapped library has an exported `extern "C" fn() -> bool` of this name, and it says yes.
-///
-/// # Safety
-/// Any library that exports the name gives it that type.
-pub unsafe fn affirms(path: &str, function: &str) -> bool {
-    // SAFETY: the caller vouches for the type, and the handle keeps the library mapped.
-    mapped(path)
-        .is_some_and(|library| unsafe { library.get::<extern "C" fn() -> bool>(function) }.is_ok_and(|ask| ask()))
-}
-
 const NO_SOCKET: i32 = -1;
 static SOCKET: AtomicI32 = AtomicI32::new(NO_SOCKET);
 
