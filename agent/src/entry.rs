@@ -3,7 +3,6 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
-use std::sync::LazyLock;
 
 use jni::sys::{JNI_ERR, JNI_OK, JavaVM, jint};
 use loaderwatch_protocol::messages::ATTACHED_AND_CONNECTED;
@@ -13,10 +12,9 @@ use crate::jvm::{self, Jvm, Result};
 use crate::options::Options;
 use crate::{lifecycle, platform};
 
-/// Returns `false` if a copy from another file came first. Two would show one JVM twice, and heal against each other.
-fn claim_jvm() -> bool {
-    static IS_OURS: LazyLock<bool> = LazyLock::new(platform::mark_process);
-    *IS_OURS
+/// Whether a copy from another file came first. Two would show one JVM twice, and heal against each other.
+fn is_second_copy() -> bool {
+    !jvm::is_connected() && platform::is_process_marked()
 }
 
 /// # Safety
@@ -44,7 +42,7 @@ pub unsafe extern "system" fn Agent_OnLoad(vm: *mut JavaVM, options: *const c_ch
     // SAFETY: both pointers are the JVM's own.
     unsafe {
         enter(options, |options| {
-            if !claim_jvm() {
+            if is_second_copy() {
                 return Ok(JNI_OK);
             }
             jvm::connect(vm)?.map_or(Ok(()), |jvmti| lifecycle::load(jvmti, options)).map(|()| JNI_OK)
@@ -57,7 +55,7 @@ pub unsafe extern "system" fn Agent_OnLoad(vm: *mut JavaVM, options: *const c_ch
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn Agent_OnAttach(vm: *mut JavaVM, options: *const c_char, _: *mut c_void) -> jint {
     let attach = |options| {
-        if !claim_jvm() {
+        if is_second_copy() {
             return Err("another copy of the agent watches this JVM already".into());
         }
         // SAFETY: this is the JVM's own pointer.

@@ -49,12 +49,16 @@ struct Process {
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 
+pub fn is_connected() -> bool {
+    PROCESS.get().is_some()
+}
+
 /// Connects to the JVM. Returns `None` if this copy of the agent has done so before.
 ///
 /// # Safety
 /// `vm` is the pointer that the JVM passed to an agent entry point.
 pub unsafe fn connect(vm: *mut JavaVM) -> Result<Option<Jvmti>> {
-    if PROCESS.get().is_some() {
+    if is_connected() {
         return Ok(None);
     }
     // SAFETY: the caller vouches for `vm`, which stays valid for the life of the process.

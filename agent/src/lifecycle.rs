@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex, Once, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
@@ -16,7 +16,7 @@ use crate::options::Options;
 use crate::outbox::Outbox;
 use crate::parts::{self, Part};
 use crate::queue::Queue;
-use crate::{faults, heal, hooks, identity, leaks, link, openj9, worker};
+use crate::{faults, heal, hooks, identity, leaks, link, openj9, platform, worker};
 
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 /// With `exit=examine`.
@@ -92,6 +92,7 @@ impl Agent {
 }
 
 fn prepare(jvmti: Jvmti, options: Options) -> Result<()> {
+    platform::mark_process();
     // A panic goes into the report, not into the application's output.
     std::panic::set_hook(Box::new(|_| {}));
     link::aim_at(&options);
@@ -122,12 +123,18 @@ fn run_or_report(work: impl FnOnce() -> Result<()>) {
     }
 }
 
+fn are_hooks_installed() -> MutexGuard<'static, bool> {
+    static ARE_INSTALLED: Mutex<bool> = Mutex::new(false);
+    ARE_INSTALLED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Returns whether the agent has a daemon already, which it then keeps.
 pub fn attach_again(jvm: Jvm, options: &Options) -> bool {
     if let Some(mode) = options.heal {
         let was_on = heal::mode().is_some();
         heal::set_mode(mode);
-        if !was_on {
+        // An attach can overtake the start, which then finds the mode set.
+        if !was_on && *are_hooks_installed() {
             hooks::install(jvm, Moment::Attach);
         }
     }
@@ -175,7 +182,10 @@ fn start(jvm: Jvm, moment: Moment) -> Result<()> {
     {
         jvm.jvmti.notify(event, true)?;
     }
+    let mut are_installed = are_hooks_installed();
     hooks::install(jvm, moment);
+    *are_installed = true;
+    drop(are_installed);
 
     let worker_alive = alive.clone();
     jvm.spawn("loaderwatch-worker", move |jvm| thread_body(worker_alive, || worker::run(jvm, agent, job_inbox)))?;

@@ -21,6 +21,9 @@ pub fn memory_left() -> Option<u64> {
 
 /// Elsewhere a second copy of the agent goes unnoticed.
 #[cfg(not(target_os = "linux"))]
-pub fn mark_process() -> bool {
-    true
+pub fn is_process_marked() -> bool {
+    false
 }
+
+#[cfg(not(target_os = "linux"))]
+pub fn mark_process() {}

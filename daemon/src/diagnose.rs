@@ -34,6 +34,7 @@ use loaderwatch_protocol::facts::Refusal;
 use loaderwatch_protocol::leaks::Holder;
 use loaderwatch_protocol::{Millis, causes};
 
+pub use self::linkage::is_probing;
 pub use self::native_load_failed::{FALLBACK_TIME, ripe_at};
 use crate::model::{Jvm, Status};
 use crate::report::{Finding, Severity};

@@ -209,7 +209,8 @@ fn five_thousand_loaders_take_few_elements_and_each_can_be_reached() {
         .until(is_small);
     browser.sees(".row", "generation 4999");
     browser.evaluate("document.getElementById('tree').scrollTop = 2500 * 32");
-    browser.click(".row", "generation 2510").until("location.hash.includes('loader=')");
+    browser.click(".row", "generation 2510").sees(CHOSEN_ROW, "generation 2510");
+    browser.until(&format!("location.hash.endsWith('loader=' + document.querySelector('{CHOSEN_ROW}').dataset.key)"));
     browser.open(browser.evaluate("location.href").as_str().unwrap()).sees(CHOSEN_ROW, "generation 2510");
     browser.press("fgeneration 1234").sees(".row", "generation 1234");
     assert_eq!(browser.texts(".row").len(), 4);

@@ -12,14 +12,13 @@ const CONTROL_GROUPS: [(&str, &str, &str, &str); 2] = [
 /// Other builds of the agent look for this name among the mappings of the process, so it must never change.
 const MARK: &CStr = c"loaderwatch-is-watching";
 
-/// Leaves a mark that every copy of the agent can see. Returns `false` if there is one already.
-///
-/// The mark is a mapping, since that needs no export, holds no descriptor, and is not passed on to child programs.
-pub fn mark_process() -> bool {
+pub fn is_process_marked() -> bool {
     let entry = [b"/memfd:", MARK.to_bytes()].concat();
-    if std::fs::read("/proc/self/maps").is_ok_and(|maps| maps.windows(entry.len()).any(|text| text == entry)) {
-        return false;
-    }
+    std::fs::read("/proc/self/maps").is_ok_and(|maps| maps.windows(entry.len()).any(|text| text == entry))
+}
+
+/// The mark is a mapping, since that needs no export, holds no descriptor, and is not passed on to child programs.
+pub fn mark_process() {
     // SAFETY: the name is a C string, the descriptor is new and ours, and the mapping goes where the system has room.
     unsafe {
         // glibc 2.17 has no wrapper for this.
@@ -29,7 +28,6 @@ pub fn mark_process() -> bool {
             libc::close(file);
         }
     }
-    true
 }
 
 /// The bytes that this process can still take before the machine or its container runs out.

@@ -26,7 +26,7 @@ pub unsafe fn library_of(function: *const c_void) -> Option<String> {
     }
 }
 
-/// A handle on a library that is mapped already. This maps nothing, and runs none of its code.
+/// A handle on a library that is mapped already. It counts as a user, so it delays an unload for as long as it is held.
 fn mapped(path: &str) -> Option<Library> {
     // SAFETY: with `RTLD_NOLOAD`, no initialiser runs.
     unsafe { Library::open(Some(path), libc::RTLD_NOLOAD | libc::RTLD_LAZY) }.ok()

@@ -15,7 +15,7 @@ use super::indexer::Indexer;
 use super::input::Input;
 use super::{Arrival, Daemon, announcer};
 use crate::model::{JvmKey, Status};
-use crate::timeline;
+use crate::{diagnose, timeline};
 
 /// From `Hello` to `Synced`.
 const SYNC_LIMIT: Duration = Duration::from_secs(10);
@@ -188,11 +188,13 @@ fn learn(hub: &mut Hub, key: JvmKey, fact: Fact) {
     let to_tell = hub.has_followers().then(|| fact.clone());
     let Some(jvm) = hub.model.jvms.get_mut(&key) else { return };
     let kind = fact.key();
+    // Frameworks probe as they start, which is no time to read the class path.
+    let is_fault = matches!(&fact, Fact::LinkageError(error) if !diagnose::is_probing(jvm, error));
     let earlier = jvm.apply(fact);
     if let Some(link) =
         hub.links.get(&key).filter(|_| matches!(kind, Key::Loader(_) | Key::Probe(_) | Key::LinkageError(_)))
     {
-        link.indexer.nudge(matches!(kind, Key::LinkageError(_)) && earlier.is_none());
+        link.indexer.nudge(is_fault && earlier.is_none());
     }
     hub.revision += 1;
     if let Some(fact) = to_tell {

@@ -24,6 +24,21 @@ fn the_debugger_and_an_agent_that_redefines_our_hooked_classes() {
 }
 
 #[test]
+fn an_attach_overtakes_our_start_behind_a_slow_agent() {
+    let (daemon, jdk) = (Daemon::running(), Jdk(17));
+    let slow = format!("-javaagent:{}=wait", harness("faults/neighbour.jar"));
+    let mut host = Host { process: Process::start(&mut Host::natives_command(jdk, &[&slow, &daemon.agent("")])) };
+    assert_eq!(host.process.next_line(), "waiting");
+    let (agent, options) =
+        (built("release/libloaderwatch_agent.so"), format!("\"heal=copy,socket={}\"", daemon.socket()));
+    let mut jcmd = Command::new(cached("jdk17/bin/jcmd"));
+    let attach = outcome(jcmd.args([&host.pid().to_string(), "JVMTI.agent_load", &agent, &options]));
+    assert_has(attach.stdout, &["return code: 0"]);
+    assert_eq!(host.ask(&[]), "ready");
+    finding(&daemon.check(host.owner("old").tell(&["close", "old"]).owner("new").pid()), "native_healed");
+}
+
+#[test]
 fn a_flight_recording() {
     let daemon = Daemon::running();
     for jdk in feature_jdks() {

@@ -36,6 +36,8 @@ fn a_bundle_gets_a_class_from_the_exporter_that_it_is_wired_to() {
 
         assert_has(server.call("find", "javax.sql.DataSource"), &["ClassNotFoundException"]);
         assert_has(daemon.cli(&["check"]).stdout, &["add javax.sql to Import-Package"]);
-        assert!(!server.host.process.output().contains("WARNING"), "{}", server.host.process.output());
+        // JDK 8 finds fault with its own launcher.
+        let output = server.host.process.output();
+        assert!(output.matches("WARNING").count() <= usize::from(jdk == Jdk(8)), "{output}");
     }
 }
