@@ -12,6 +12,8 @@ use crate::jvm::{Global, Jvm, MethodId, Ref, StackFrame};
 use crate::queue::{Event, Queue};
 
 const DEPTH: usize = 20;
+/// Enough to recognise the failures that the usual loaders catch, of which there is one or more for each class.
+const GLANCE: usize = 10;
 /// More than this in a second from one place in the code are only counted.
 const MOST_PER_SECOND: u64 = 32;
 
@@ -96,16 +98,17 @@ fn admit(site: &[StackFrame], at: Millis) -> Option<u64> {
 }
 
 pub fn on_error(jvm: Jvm, queue: &Queue, error: Ref, is_lookup: bool) -> Option<()> {
+    let is_step = |stack: &[StackFrame]| {
+        let roles = stack.iter().map(|frame| role(jvm, frame.method)).skip_while(|role| *role == Role::Construction);
+        is_step_of_lookup(&Vec::from_iter(roles.take_while(|role| *role != Role::Other)))
+    };
+    (!(is_lookup && is_step(&jvm.own_stack(GLANCE)))).then_some(())?;
     let stack = jvm.own_stack(DEPTH);
-    let frames = &stack[stack.iter().position(|frame| role(jvm, frame.method) != Role::Construction)?..];
-    if is_lookup {
-        let roles: Vec<_> =
-            frames.iter().map(|frame| role(jvm, frame.method)).take_while(|role| *role != Role::Other).collect();
-        (!is_step_of_lookup(&roles)).then_some(())?;
-    }
+    (!(is_lookup && is_step(&stack))).then_some(())?;
+    let construction = stack.iter().position(|frame| role(jvm, frame.method) != Role::Construction)?;
     let at = now();
     let count = admit(&stack, at)?;
-    let (call, caller) = calls::of_error(jvm, stack.len() - frames.len());
+    let (call, caller) = calls::of_error(jvm, construction);
     let requester = caller.map_or(Some(BOOTSTRAP), |class| loaders::of_class(jvm, queue, class.get()))?;
     let context_loader = jvm
         .current_thread()
