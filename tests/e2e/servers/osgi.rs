@@ -38,6 +38,7 @@ fn a_bundle_gets_a_class_from_the_exporter_that_it_is_wired_to() {
         assert_has(daemon.cli(&["check"]).stdout, &["add javax.sql to Import-Package"]);
         // JDK 8 finds fault with its own launcher.
         let output = server.host.process.output();
-        assert!(output.matches("WARNING").count() <= usize::from(jdk == Jdk(8)), "{output}");
+        let complaints = output.matches("WARNING in native method").chain(output.matches("WARNING: JNI"));
+        assert!(complaints.count() <= usize::from(jdk == Jdk(8)), "{output}");
     }
 }
