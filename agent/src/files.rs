@@ -12,8 +12,8 @@ use loaderwatch_protocol::natives::{Failure, Folder, Unbound, is_same_library, s
 
 use crate::capture::libraries;
 use crate::lifecycle::Agent;
+use crate::mapped;
 use crate::parts::{self, Part};
-use crate::platform;
 
 /// A task can hold an open file, and the application must not run out of those.
 const MOST_WAITING: usize = 64;
@@ -87,7 +87,7 @@ pub fn recheck_lingering(agent: &Agent) {
         .edit(|ledger| ledger.facts().libraries.values().filter(|library| library.lingers).cloned().collect());
     for library in lingering
         .into_iter()
-        .filter(|library| libraries::owner_of(&library.path).is_some() || !platform::is_mapped(&library.path))
+        .filter(|library| libraries::owner_of(&library.path).is_some() || !mapped::is_mapped(&library.path))
     {
         agent.outbox.edit(|ledger| {
             let known = ledger.facts().libraries.get(&library.id).cloned();
@@ -97,7 +97,7 @@ pub fn recheck_lingering(agent: &Agent) {
 }
 
 pub fn find_exporters(agent: &Agent, unbound: u64, symbols: &[String]) {
-    let exporters = libraries::all().into_iter().filter(|owned| platform::exports_any(owned.path(), symbols));
+    let exporters = libraries::all().into_iter().filter(|owned| mapped::exports_any(owned.path(), symbols));
     let exported_by = exporters.map(|owned| owned.library().id).collect();
     agent.outbox.edit(|ledger| {
         let known = ledger.facts().unbound.get(&unbound).cloned();

@@ -25,7 +25,7 @@ use crate::jvm::{Jvm, Local, Ref};
 use crate::lifecycle::Agent;
 use crate::parts::Part;
 use crate::queue::{Event, Queue};
-use crate::{faults, link_messages, platform};
+use crate::{faults, link_messages, mapped};
 
 static MODE: AtomicU8 = AtomicU8::new(0);
 
@@ -140,7 +140,7 @@ pub fn after_load(jvm: Jvm, queue: &Queue, attempt: Option<Attempt>, owned: &Own
     // We cannot know that a library does this if it was loaded before the agent, or is still loading. Those methods
     // now lead into this one, which must therefore outlive its loader.
     if owned.binds_other_loaders() {
-        platform::keep_mapped(path);
+        mapped::keep_mapped(path);
     }
     if !is_loaded && attempt.heal.by.take() == Some(HealMode::Copy) {
         attempt.heal.obstacles.push("the copy did not load".into());

@@ -157,6 +157,7 @@ pub fn install(jvm: Jvm, moment: Moment) {
             unsatisfied_link: find(jvm, c"java/lang/UnsatisfiedLinkError")?,
             linkage: find(jvm, c"java/lang/LinkageError")?,
         });
+        jvm.learn_backtraces();
         Ok(())
     });
     Part::Natives.run(|| {
@@ -246,36 +247,44 @@ pub fn wrapper_for(jvm: Jvm, id: MethodId, original: *mut c_void) -> Option<*mut
 }
 
 fn fill_in_stack_trace<T>(jvm: Jvm, throwable: Option<Ref>, original: impl FnOnce() -> T) -> T {
+    let (Some(throwable), Some(watched)) = (throwable, WATCHED.get().filter(|_| Part::Errors.is_on())) else {
+        return original();
+    };
     // Before the original, no exception is pending, so an unrelated throwable pays for two or three JNI calls only.
-    if let (Some(throwable), Some(watched)) = (throwable, WATCHED.get().filter(|_| Part::Errors.is_on())) {
-        let is = |class| jvm.is_instance(throwable, class);
-        // Loading this one's class to compare with would show in the application's class-load log.
-        let is_service_error = || {
-            jvm.class_of(throwable)
-                .and_then(|class| jvm.signature(class.get()))
-                .is_some_and(|name| *name == *b"Ljava/util/ServiceConfigurationError;")
-        };
-        let capture = |capture: &dyn Fn(&Queue) -> Option<()>| {
-            Part::Errors.run(|| {
-                faults::site("error");
-                Ok(capture(&agent()?.queue))
-            });
-        };
-        let class_error = |is_lookup| capture(&|queue| class_errors::on_error(jvm, queue, throwable, is_lookup));
-        match () {
-            () if is(&watched.runtime) => {
-                if is(&watched.cast) {
-                    class_error(false);
-                }
+    let is = |class| jvm.is_instance(throwable, class);
+    // Loading this one's class to compare with would show in the application's class-load log.
+    let is_service_error = || {
+        jvm.class_of(throwable)
+            .and_then(|class| jvm.signature(class.get()))
+            .is_some_and(|name| *name == *b"Ljava/util/ServiceConfigurationError;")
+    };
+    let capture = |capture: fn(Jvm, &Queue, Ref) -> Option<()>| {
+        Part::Errors.run(|| {
+            faults::site("error");
+            Ok(capture(jvm, &agent()?.queue, throwable))
+        });
+    };
+    match () {
+        () if is(&watched.runtime) => {
+            if is(&watched.cast) {
+                capture(class_errors::on_error);
             }
-            () if is(&watched.not_found) => class_error(true),
-            () if !is(&watched.error) => {}
-            () if is(&watched.unsatisfied_link) => capture(&|queue| {
-                link_errors::on_unsatisfied_link(jvm, queue, Part::Natives.is_on().then_some(throwable)?)
-            }),
-            () if is(&watched.linkage) || is_service_error() => class_error(false),
-            () => {}
         }
+        () if is(&watched.not_found) => {
+            let result = original();
+            if !jvm.exception_pending() {
+                capture(class_errors::on_failed_lookup);
+            }
+            return result;
+        }
+        () if !is(&watched.error) => {}
+        () if is(&watched.unsatisfied_link) => {
+            if Part::Natives.is_on() {
+                capture(link_errors::on_unsatisfied_link);
+            }
+        }
+        () if is(&watched.linkage) || is_service_error() => capture(class_errors::on_error),
+        () => {}
     }
     original()
 }

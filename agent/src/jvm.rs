@@ -12,6 +12,7 @@ macro_rules! jni {
     }};
 }
 
+mod backtrace;
 mod callbacks;
 mod classes;
 mod collections;

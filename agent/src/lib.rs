@@ -18,6 +18,7 @@ mod leaks;
 mod lifecycle;
 mod link;
 mod link_messages;
+mod mapped;
 mod observer;
 mod openj9;
 mod options;

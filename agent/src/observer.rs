@@ -117,7 +117,7 @@ pub fn run(jvm: Jvm, agent: &'static Agent, inbox: Inbox, orders: Receiver<Order
                 return;
             }
         }
-        std::thread::park_timeout(pause);
+        agent.queue.sleep(pause);
     }
 }
 

@@ -4,9 +4,10 @@
 //! would take a mutex.
 
 use std::fs::File;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 use loaderwatch_protocol::Millis;
@@ -25,6 +26,8 @@ const CAPACITY: usize = 16_384;
 const RESERVE: usize = 4_096;
 /// A sleeping observer is woken when this many events wait.
 const WAKE_AT: usize = 1_024;
+/// An observer that sleeps no longer than this is not worth a system call on an application's thread.
+const NAP: Duration = Duration::from_millis(5);
 
 pub enum Event {
     ClassLoaded(LoaderId, ClassKey),
@@ -51,6 +54,7 @@ pub struct Queue {
     collected: Sender<LoaderId>,
     dropped: AtomicU64,
     observer: OnceLock<Thread>,
+    is_napping: AtomicBool,
 }
 
 pub struct Inbox {
@@ -61,7 +65,13 @@ pub struct Inbox {
 impl Queue {
     pub fn new() -> (Queue, Inbox) {
         let (events, collected) = (crossbeam_channel::bounded(CAPACITY), crossbeam_channel::unbounded());
-        let queue = Queue { events: events.0, collected: collected.0, dropped: 0.into(), observer: OnceLock::new() };
+        let queue = Queue {
+            events: events.0,
+            collected: collected.0,
+            dropped: 0.into(),
+            observer: OnceLock::new(),
+            is_napping: false.into(),
+        };
         (queue, Inbox { events: events.1, collected: collected.1 })
     }
 
@@ -79,7 +89,7 @@ impl Queue {
         if !sent {
             self.dropped.fetch_add(1, Ordering::Release);
         }
-        if is_urgent || waiting >= WAKE_AT {
+        if waiting >= WAKE_AT || (is_urgent && !self.is_napping.load(Ordering::SeqCst)) {
             self.wake();
         }
         sent
@@ -96,6 +106,13 @@ impl Queue {
 
     pub fn register_observer(&self) {
         self.observer.get_or_init(std::thread::current);
+    }
+
+    /// For the observer, which drains the queue next.
+    pub fn sleep(&self, time: Duration) {
+        self.is_napping.store(time <= NAP, Ordering::SeqCst);
+        std::thread::park_timeout(time);
+        self.is_napping.store(false, Ordering::SeqCst);
     }
 
     pub fn wake(&self) {

@@ -49,3 +49,11 @@ pub fn quartiles(samples: impl IntoIterator<Item = f64>) -> String {
     let samples = sorted(samples);
     spread(samples[samples.len() / 4..samples.len() - samples.len() / 4].iter().copied())
 }
+
+/// The median, and the samples between which the true median lies 95 times in 100, whatever their distribution.
+pub fn confidence(samples: impl IntoIterator<Item = f64>) -> String {
+    let samples = sorted(samples);
+    let count = samples.len() as f64;
+    let left_out = ((count - 1.96 * count.sqrt()) / 2.0 - 0.5).max(0.0) as usize;
+    spread(samples[left_out..samples.len() - left_out].iter().copied())
+}

@@ -11,9 +11,11 @@ use super::{calls, loaders};
 use crate::jvm::{Global, Jvm, MethodId, Ref, StackFrame};
 use crate::queue::{Event, Queue};
 
-const DEPTH: usize = 20;
-/// Enough to recognise the failures that the usual loaders catch, of which there is one or more for each class.
-const GLANCE: usize = 10;
+const ERROR_FRAMES: usize = 32;
+/// Frameworks probe for hundreds of classes as they start, so a failed lookup keeps fewer frames than an error.
+const LOOKUP_FRAMES: usize = 8;
+/// The frames above the caller, with the usual loaders: those that construct the error, and the lookup.
+const FRAMES_ABOVE: usize = 14;
 /// More than this in a second from one place in the code are only counted.
 const MOST_PER_SECOND: u64 = 32;
 
@@ -22,6 +24,9 @@ static SITES: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
 
 /// By a hash of the method: its id, and its role in the lowest three bits.
 static ROLES: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
+
+/// Hashes of the ways from a throw to a loader that is known to catch it.
+static CAUGHT: [AtomicU64; 256] = [const { AtomicU64::new(0) }; _];
 
 pub struct ClassError {
     /// Its constructor has yet to set its message. It pins the loaders on its stack, so it is held only until then.
@@ -74,14 +79,14 @@ fn role(jvm: Jvm, method: MethodId) -> Role {
     }
 }
 
-/// Whether a loader further out will catch this failure and go on looking, as happens for nearly every class.
-fn is_step_of_lookup(roles: &[Role]) -> bool {
+/// The frame of a loader that will catch this failure and go on looking, as happens for nearly every class.
+fn catcher(roles: &[Role]) -> Option<usize> {
     let is_caught = |pair: &[Role]| match pair {
         [callee, Role::Delegation] => *callee != Role::FindClass,
         [Role::FindClass | Role::Relay, Role::OwnLoadClass] => true,
         _ => false,
     };
-    roles.windows(2).any(is_caught)
+    roles.windows(2).position(is_caught).map(|callee| callee + 1)
 }
 
 /// How many errors this one stands for, or `None` if its place has had its share.
@@ -97,25 +102,62 @@ fn admit(site: &[StackFrame], at: Millis) -> Option<u64> {
     }
 }
 
-pub fn on_error(jvm: Jvm, queue: &Queue, error: Ref, is_lookup: bool) -> Option<()> {
-    let is_step = |stack: &[StackFrame]| {
-        let roles = stack.iter().map(|frame| role(jvm, frame.method)).skip_while(|role| *role == Role::Construction);
-        is_step_of_lookup(&Vec::from_iter(roles.take_while(|role| *role != Role::Other)))
+/// Call it once the JVM has filled in the stack trace.
+pub fn on_failed_lookup(jvm: Jvm, queue: &Queue, error: Ref) -> Option<()> {
+    let places = jvm.places(error);
+    let ways = || {
+        places.iter().flatten().scan(0, |way, place| {
+            *way = FixedState::default().hash_one((*way, place));
+            Some((*way, &CAUGHT[*way as usize % CAUGHT.len()]))
+        })
     };
-    (!(is_lookup && is_step(&jvm.own_stack(GLANCE)))).then_some(())?;
-    let stack = jvm.own_stack(DEPTH);
-    (!(is_lookup && is_step(&stack))).then_some(())?;
-    let construction = stack.iter().position(|frame| role(jvm, frame.method) != Role::Construction)?;
+    if ways().any(|(way, slot)| slot.load(Ordering::Relaxed) == way) {
+        return None;
+    }
+    let stack = jvm.own_stack(FRAMES_ABOVE + LOOKUP_FRAMES);
+    let construction = construction(jvm, &stack)?;
+    let roles = stack[construction..].iter().map(|frame| role(jvm, frame.method));
+    let lookup = Vec::from_iter(roles.take_while(|role| *role != Role::Other));
+    match catcher(&lookup) {
+        Some(catcher) => ways().nth(catcher).map(|(way, slot)| slot.store(way, Ordering::Relaxed)),
+        None => {
+            let error = capture(jvm, queue, error, &stack, construction + lookup.len(), LOOKUP_FRAMES)?;
+            queue.send(Event::FailedLookup(error)).then_some(())
+        }
+    }
+}
+
+pub fn on_error(jvm: Jvm, queue: &Queue, error: Ref) -> Option<()> {
+    let stack = jvm.own_stack(FRAMES_ABOVE + ERROR_FRAMES);
+    let error = capture(jvm, queue, error, &stack, construction(jvm, &stack)?, ERROR_FRAMES)?;
+    queue.send(Event::ClassError(error)).then_some(())
+}
+
+/// How many frames construct the error.
+fn construction(jvm: Jvm, stack: &[StackFrame]) -> Option<usize> {
+    stack.iter().position(|frame| role(jvm, frame.method) != Role::Construction)
+}
+
+fn capture(
+    jvm: Jvm,
+    queue: &Queue,
+    error: Ref,
+    stack: &[StackFrame],
+    skipped: usize,
+    frames: usize,
+) -> Option<Box<ClassError>> {
     let at = now();
-    let count = admit(&stack, at)?;
-    let (call, caller) = calls::of_error(jvm, construction);
+    let count = admit(stack, at)?;
+    let (mut call, mut caller) = calls::of_error(jvm, &stack[skipped..], frames);
+    // A server's own lookup code may have filled the stack that we took.
+    if call.stack.len() < frames / 2 && stack.len() == FRAMES_ABOVE + frames {
+        (call, caller) = calls::of_error(jvm, jvm.own_stack(calls::MOST_FRAMES).get(skipped..)?, frames);
+    }
     let requester = caller.map_or(Some(BOOTSTRAP), |class| loaders::of_class(jvm, queue, class.get()))?;
     let context_loader = jvm
         .current_thread()
         .and_then(|thread| loaders::known_id(jvm, jvm.object_at(thread.get(), "Thread#contextClassLoader")?.get()));
-    let error = Box::new(ClassError { error: jvm.global(error)?, requester, context_loader, call, at, count });
-    queue.send(if is_lookup { Event::FailedLookup(error) } else { Event::ClassError(error) });
-    Some(())
+    Some(Box::new(ClassError { error: jvm.global(error)?, requester, context_loader, call, at, count }))
 }
 
 #[cfg(test)]
@@ -125,10 +167,10 @@ mod tests {
 
     #[test]
     fn only_the_outermost_loaders_failure_counts() {
-        assert!(!is_step_of_lookup(&[FindClass, Delegation, JdkLoadClass, Relay, Relay]));
-        assert!(!is_step_of_lookup(&[FindClass, Delegation, OwnLoadClass, JdkLoadClass]));
-        assert!(is_step_of_lookup(&[JdkLoadClass, JdkLoadClass, Delegation, JdkLoadClass]));
-        assert!(is_step_of_lookup(&[FindClass, OwnLoadClass]));
+        assert_eq!(catcher(&[FindClass, Delegation, JdkLoadClass, Relay, Relay]), None);
+        assert_eq!(catcher(&[FindClass, Delegation, OwnLoadClass, JdkLoadClass]), None);
+        assert_eq!(catcher(&[JdkLoadClass, JdkLoadClass, Delegation, JdkLoadClass]), Some(2));
+        assert_eq!(catcher(&[FindClass, OwnLoadClass]), Some(1));
     }
 
     #[test]

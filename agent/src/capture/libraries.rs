@@ -14,7 +14,7 @@ use loaderwatch_protocol::servers::LoaderKind;
 
 use super::{calls, kinds, loaders};
 use crate::jvm::{Binding, Jvm, Local, Ref, Value, Weak};
-use crate::platform;
+use crate::mapped;
 use crate::queue::{Event, Queue};
 
 /// After this many looks at an owner, they thin out: an application that retries without end must not make us keep
@@ -208,7 +208,7 @@ pub fn open(owned: &Owned) -> Option<File> {
 
 pub fn after_unload(queue: &Queue, path: &str) {
     // Asked before the path is free, because our handle must not keep the library mapped under its next load.
-    let lingers = platform::is_mapped(path);
+    let lingers = mapped::is_mapped(path);
     let removed = owners().remove(path);
     if let Some(owned) = removed {
         queue.send(Event::LibraryUnloaded { id: owned.library.id, at: now(), lingers });

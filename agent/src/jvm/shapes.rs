@@ -176,18 +176,6 @@ impl<'a> Jvm<'a> {
             && self.field(class, "module").is_none()
     }
 
-    /// JDK 8 hides this field from JVMTI.
-    fn backtrace_field(self, throwable: Ref) -> Option<jfieldID> {
-        // SAFETY: the class is `Throwable`, which the JVM initialised as it started, and both names are C strings.
-        let id = unsafe {
-            jni!(self, v1_1.GetFieldID(throwable.raw(), c"backtrace".as_ptr(), c"Ljava/lang/Object;".as_ptr()))
-        };
-        if id.is_null() {
-            self.clear_exception();
-        }
-        (!id.is_null()).then_some(id)
-    }
-
     pub fn keep(self, object: &Typed) -> Option<Kept> {
         Some(Kept { object: self.weak(object.get())?, shape: object.shape.clone() })
     }

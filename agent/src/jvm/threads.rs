@@ -31,7 +31,7 @@ impl MethodId<'_> {
 #[derive(Clone, Copy, Hash)]
 pub struct StackFrame<'a> {
     pub method: MethodId<'a>,
-    location: i64,
+    pub location: i64,
 }
 
 impl StackFrame<'_> {

@@ -26,20 +26,10 @@ pub unsafe fn library_of(function: *const c_void) -> Option<String> {
     }
 }
 
-/// A handle on a library that is mapped already. It counts as a user, so it delays an unload for as long as it is held.
-fn mapped(path: &str) -> Option<Library> {
+/// A handle on a library that is mapped already.
+pub fn open_mapped(path: &str) -> Option<libloading::Library> {
     // SAFETY: with `RTLD_NOLOAD`, no initialiser runs.
-    unsafe { Library::open(Some(path), libc::RTLD_NOLOAD | libc::RTLD_LAZY) }.ok()
-}
-
-pub fn is_mapped(path: &str) -> bool {
-    mapped(path).is_some()
-}
-
-pub fn exports_any(path: &str, symbols: &[String]) -> bool {
-    let Some(library) = mapped(path) else { return false };
-    // SAFETY: the address is not used.
-    symbols.iter().any(|symbol| unsafe { library.get::<*const c_void>(symbol.as_str()) }.is_ok())
+    unsafe { Library::open(Some(path), libc::RTLD_NOLOAD | libc::RTLD_LAZY) }.ok().map(Into::into)
 }
 
 const NO_SOCKET: i32 = -1;
@@ -68,10 +58,6 @@ impl Drop for ClosedInForks<'_> {
     fn drop(&mut self) {
         SOCKET.store(NO_SOCKET, Ordering::SeqCst);
     }
-}
-
-pub fn keep_mapped(path: &str) {
-    std::mem::forget(mapped(path));
 }
 
 pub fn create_new_private_folder(path: &Path) -> io::Result<()> {
