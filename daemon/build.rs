@@ -27,6 +27,7 @@ fn build_agent() -> PathBuf {
     assert!(status.success(), "the agent did not build");
     let file = match variable("CARGO_CFG_TARGET_OS").as_str() {
         "macos" => "libloaderwatch_agent.dylib",
+        "windows" => "loaderwatch_agent.dll",
         _ => "libloaderwatch_agent.so",
     };
     folder.join(target).join("agent").join(file)

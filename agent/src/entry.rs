@@ -22,7 +22,7 @@ fn is_second_copy() -> bool {
 unsafe fn enter(options: *const c_char, work: impl FnOnce(Options) -> Result<jint>) -> jint {
     let outcome = crate::parts::catch(|| {
         // SAFETY: the caller vouches for it.
-        let options = (!options.is_null()).then(|| unsafe { CStr::from_ptr(options) }.to_string_lossy());
+        let options = (!options.is_null()).then(|| platform::decode(unsafe { CStr::from_ptr(options) }.to_bytes()));
         let options = Options::parse(&options.unwrap_or_default())?;
         if let Some(file) = &options.loaders {
             let _ = servers::USERS.set(servers::read(file)?);

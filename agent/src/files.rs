@@ -12,8 +12,9 @@ use loaderwatch_protocol::natives::{Failure, Folder, Unbound, is_same_library, s
 
 use crate::capture::libraries;
 use crate::lifecycle::Agent;
-use crate::mapped;
+use crate::outbox::Ledger;
 use crate::parts::{self, Part};
+use crate::{mapped, platform};
 
 /// A task can hold an open file, and the application must not run out of those.
 const MOST_WAITING: usize = 64;
@@ -105,7 +106,13 @@ pub fn find_exporters(agent: &Agent, unbound: u64, symbols: &[String]) {
     });
 }
 
-pub fn look_for(agent: &Agent, failure: u64, sought: &str, paths: Vec<String>) {
+/// Looks in these folders for the library that was not found, or for what the one that was found depends on.
+pub fn look_into(agent: &Agent, id: u64, imports: Vec<String>, paths: Vec<String>) {
+    let known = |ledger: &mut Ledger| ledger.facts().failures.get(&id).cloned();
+    let Some(Failure { message, wanted, file, .. }) = agent.outbox.edit(known) else { return };
+    let dependency = file.as_ref().and_then(|_| platform::broken_dependency(&message, &wanted, imports));
+    let sought = if file.is_some() { dependency.as_ref().map(|dependency| &dependency.name) } else { Some(&wanted) };
+    let Some(sought) = sought else { return };
     let mut folders: Vec<Folder> = Vec::new();
     for path in paths {
         if folders.iter().all(|folder| folder.path != path) {
@@ -117,10 +124,9 @@ pub fn look_for(agent: &Agent, failure: u64, sought: &str, paths: Vec<String>) {
             });
         }
     }
-    agent.outbox.edit(|ledger| {
-        let known = ledger.facts().failures.get(&failure).cloned();
-        known.map(|known| ledger.put(Fact::Failure(Failure { folders, ..known })))
-    });
+    agent
+        .outbox
+        .edit(|ledger| known(ledger).map(|known| ledger.put(Fact::Failure(Failure { folders, dependency, ..known }))));
 }
 
 /// The closest first.
@@ -129,14 +135,15 @@ fn near_matches(folder: &Path, sought: &str) -> std::io::Result<Vec<String>> {
     let below = entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     let below = below.filter_map(|entry| entry.path().read_dir().ok()).flatten().flatten().take(MOST_ENTRIES_READ);
     let paths = entries.iter().map(|entry| entry.path()).chain(below.map(|entry| entry.path()));
-    let sought_name = Path::new(sought).file_name().unwrap_or_default().to_string_lossy();
+    let sought_name = Path::new(sought).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let rank = |path: std::path::PathBuf| {
         let name = path.file_name()?.to_str()?;
         let is_library =
             [".so", ".dll", ".dylib", ".jnilib"].iter().any(|extension| name.to_lowercase().contains(extension));
         let is_typo = || strsim::damerau_levenshtein(&stem(name), &stem(sought)) <= stem(sought).len().min(8) / 4;
         (is_library && (is_same_library(name, sought) || is_typo())).then_some(())?;
-        Some((strsim::levenshtein(name, &sought_name), path.strip_prefix(folder).ok()?.to_str()?.to_owned()))
+        let closeness = (strsim::levenshtein(&name.to_lowercase(), &sought_name), path.components().count());
+        Some((closeness, path.strip_prefix(folder).ok()?.to_str()?.to_owned()))
     };
     let mut near: Vec<_> = paths.filter_map(rank).collect();
     near.sort();

@@ -72,7 +72,7 @@ pub fn before_check(jvm: Jvm, agent: &Agent, file: Ref) -> Option<()> {
     BEGUN.with_borrow_mut(|begun| begun.take_if(|name| Path::new(&given).ends_with(name)))?;
     take_attempt();
     faults::site("heal");
-    let path = std::fs::canonicalize(given).ok()?.into_os_string().into_string().ok()?;
+    let path = Path::new(&given).exists().then(|| jvm.canonical_path(file))??;
     let (call, caller) = calls::current(jvm);
     let class = caller?;
     let requester =

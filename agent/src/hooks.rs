@@ -22,7 +22,7 @@ const THROWABLE: &CStr = c"java/lang/Throwable";
 /// Up to JDK 14, and from JDK 15.
 const LIBRARY_CLASSES: [&CStr; 2] = [c"java/lang/ClassLoader$NativeLibrary", c"jdk/internal/loader/NativeLibraries"];
 const CLASS_LOADER: &CStr = c"java/lang/ClassLoader";
-const FILE_SYSTEM: &CStr = c"java/io/UnixFileSystem";
+const FILE_SYSTEM: &CStr = if cfg!(windows) { c"java/io/WinNTFileSystem" } else { c"java/io/UnixFileSystem" };
 
 struct Watched {
     runtime: KnownClass,
@@ -97,9 +97,10 @@ macro_rules! with_record {
 
 const OLD: &CStr = LIBRARY_CLASSES[0];
 const NEW: &CStr = LIBRARY_CLASSES[1];
-/// These two are wrapped only for `heal`, and where they must stand in for the errors.
+/// These are wrapped only for `heal`, and where they must stand in for the errors.
 const FIND_BUILTIN: &str = "findBuiltinLib";
-const FILE_ATTRIBUTES: &str = "getBooleanAttributes0";
+/// The second is the native one in older JDKs for Windows.
+const FILE_ATTRIBUTES: [&str; 2] = ["getBooleanAttributes0", "getBooleanAttributes"];
 
 #[rustfmt::skip]
 static HOOKS: &[Hook] = &[
@@ -134,7 +135,9 @@ static HOOKS: &[Hook] = &[
         fn(class: jobject, name: jobject) -> jobject, find_builtin(name)),
     hook!(Natives, NEW, FIND_BUILTIN, static: true, "(Ljava/lang/String;)Ljava/lang/String;",
         fn(class: jobject, name: jobject) -> jobject, find_builtin(name)),
-    hook!(Natives, FILE_SYSTEM, FILE_ATTRIBUTES, static: false, "(Ljava/io/File;)I",
+    hook!(Natives, FILE_SYSTEM, FILE_ATTRIBUTES[0], static: false, "(Ljava/io/File;)I",
+        fn(this: jobject, file: jobject) -> i32, file_attributes(file)),
+    hook!(Natives, FILE_SYSTEM, FILE_ATTRIBUTES[1], static: false, "(Ljava/io/File;)I",
         fn(this: jobject, file: jobject) -> i32, file_attributes(file)),
 ];
 
@@ -218,7 +221,9 @@ fn rebind(jvm: Jvm, moment: Moment) {
 }
 
 fn is_wanted(method: &str) -> bool {
-    heal::mode().is_some() || Part::Errors.is_unsupported() || ![FIND_BUILTIN, FILE_ATTRIBUTES].contains(&method)
+    heal::mode().is_some()
+        || Part::Errors.is_unsupported()
+        || (method != FIND_BUILTIN && !FILE_ATTRIBUTES.contains(&method))
 }
 
 fn unknown_form(method: &Method) -> String {

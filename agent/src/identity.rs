@@ -9,6 +9,7 @@ use loaderwatch_protocol::servers::{self, Lore};
 
 use crate::jvm::Jvmti;
 use crate::options::Options;
+use crate::platform;
 
 pub fn hello(jvmti: Jvmti, options: &Options) -> Hello {
     let property = |name: &str| jvmti.property(name);
@@ -29,11 +30,11 @@ pub fn hello(jvmti: Jvmti, options: &Options) -> Hello {
 }
 
 pub fn temp_dir(jvmti: Jvmti) -> String {
-    canonical(jvmti.property("java.io.tmpdir").unwrap_or_else(|| "/tmp".into()))
+    canonical(jvmti.property("java.io.tmpdir").unwrap_or_else(platform::default_temp_dir))
 }
 
 fn canonical(path: String) -> String {
-    std::fs::canonicalize(&path).map_or(path, |path| path.to_string_lossy().into_owned())
+    dunce::canonicalize(&path).map_or(path, |path| path.to_string_lossy().into_owned())
 }
 
 /// The server's base folder, the jar or the main class. The arguments stay out, since they can be secrets.

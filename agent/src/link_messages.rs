@@ -42,6 +42,7 @@ pub fn parse(message: &str) -> Message<'_> {
 }
 
 /// The other library that glibc or musl could not find while it loaded `path`.
+#[cfg(unix)]
 pub fn missing_dependency<'m>(message: &'m str, path: &str) -> Option<&'m str> {
     let glibc = message
         .split_once(": cannot open shared object file: No such")
@@ -67,6 +68,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn a_library_of_another_architecture_is_not_its_own_dependency() {
         let absent = |name| format!("/a/x.so: {name}: cannot open shared object file: No such file or directory");
         assert_eq!(missing_dependency(&absent("liby.so.1"), "/a/x.so"), Some("liby.so.1"));

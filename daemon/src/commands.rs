@@ -15,7 +15,7 @@ use crate::render::{self, Page};
 use crate::report::{Report, Severity};
 use crate::{TROUBLE, attach, client, doctor, embedded, names};
 
-pub fn execute(command: Command) -> Result<u8> {
+pub fn execute(command: Command) -> Result<i32> {
     match command {
         Command::Run(arguments) => return run::run(&arguments),
         Command::Check { target, deep } => return check(target, deep),
@@ -59,7 +59,7 @@ fn print(target: Target, ask: Ask, as_text: impl FnOnce(&Report) -> Page) -> Res
     Ok(report)
 }
 
-fn check(target: Target, deep: bool) -> Result<u8> {
+fn check(target: Target, deep: bool) -> Result<i32> {
     if deep {
         render::note(
             "--deep pauses each JVM that has a stopped loader: for two full collections, and for a walk of its whole heap",
@@ -79,7 +79,7 @@ fn check(target: Target, deep: bool) -> Result<u8> {
     })
 }
 
-fn which(class: &str, Target { jvm, connection }: Target) -> Result<u8> {
+fn which(class: &str, Target { jvm, connection }: Target) -> Result<i32> {
     let mut jvms = Vec::new();
     client::ask(connection.socket.as_deref(), &Query { jvm, ask: Ask::Which(class.into()) }, |reply| {
         jvms.extend(if let Reply::Which(found) = reply { Some(found) } else { None });
@@ -95,7 +95,7 @@ fn which(class: &str, Target { jvm, connection }: Target) -> Result<u8> {
     Ok(jvms.iter().all(|jvm| jvm.classes.is_empty()).into())
 }
 
-fn doctor(pid: Option<u32>, connection: &Connection) -> Result<u8> {
+fn doctor(pid: Option<u32>, connection: &Connection) -> Result<i32> {
     let observations = doctor::examine(connection.socket.as_deref(), pid)?;
     match connection.json {
         true => render::print_json(&serde_json::json!({ "observations": observations }))?,

@@ -1,7 +1,7 @@
 //! The agent that this binary carries, and the file that JVMs load it from.
 
-#[cfg(unix)]
-#[path = "embedded/unix.rs"]
+#[cfg_attr(unix, path = "embedded/unix.rs")]
+#[cfg_attr(windows, path = "embedded/windows.rs")]
 mod place;
 
 use std::ffi::OsStr;
@@ -20,13 +20,15 @@ static AGENT: &[u8] = include_bytes!(env!("LOADERWATCH_AGENT"));
 pub fn install() -> Result<PathBuf> {
     let is_chosen = std::env::var_os("XDG_DATA_HOME").is_some_and(|folder| Path::new(&folder).is_absolute());
     let in_data_folder = || install_in(&platform::data_folder()?);
-    let packaged = Path::new(place::PACKAGE_FOLDER).join(file_name());
-    match () {
-        () if is_chosen => in_data_folder(),
-        () if is_at(&packaged) => Ok(packaged),
+    let packaged = place::package_folder().map(|folder| folder.join(file_name()));
+    let path = match packaged.filter(|path| !is_chosen && is_at(path)) {
+        Some(path) => Ok(path),
+        None if is_chosen => in_data_folder(),
         // A service's user often has no home that it can write.
-        () => in_data_folder().or_else(|error| install_in(&place::spare_folder()).map_err(|_| error)),
-    }
+        None => in_data_folder()
+            .or_else(|error| place::spare_folder().and_then(|spare| install_in(&spare).ok()).ok_or(error)),
+    };
+    path.map(platform::path_for_jvm)
 }
 
 fn install_in(base: &Path) -> Result<PathBuf> {
@@ -59,6 +61,7 @@ pub fn is_at(path: &Path) -> bool {
         && std::fs::read(path).is_ok_and(|bytes| bytes == AGENT)
 }
 
+#[cfg(target_os = "linux")]
 pub fn copy_to(folder: &Path) -> std::io::Result<PathBuf> {
     let path = folder.join(file_name());
     std::fs::File::create_new(&path)?.write_all(AGENT)?;
@@ -71,6 +74,6 @@ fn replace(folder: &Path, path: &Path) -> std::io::Result<()> {
     file.write_all(AGENT)?;
     platform::publish(file.path())?;
     file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    // Windows refuses if another command has just put it there, and a JVM has mapped that.
+    file.persist(path).map(drop).or_else(|refused| if is_at(path) { Ok(()) } else { Err(refused.error) })
 }

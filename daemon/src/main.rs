@@ -27,27 +27,27 @@ mod timeline;
 mod web;
 
 use std::io::ErrorKind;
-use std::process::ExitCode;
 
 use clap::Parser;
 
 /// The exit status of a command that could not do its job.
-const TROUBLE: u8 = 2;
+const TROUBLE: i32 = 2;
 
-fn main() -> ExitCode {
-    match commands::execute(cli::Cli::parse().command) {
-        Ok(status) => ExitCode::from(status),
+fn main() {
+    // `ExitCode` has only eight bits, and `run` passes on the 32 of Windows.
+    std::process::exit(match commands::execute(cli::Cli::parse().command) {
+        Ok(status) => status,
         // Whoever read the output, `head` for instance, has seen enough.
         Err(error)
             if error
                 .downcast_ref::<render::OutputError>()
                 .is_some_and(|error| error.0.kind() == ErrorKind::BrokenPipe) =>
         {
-            ExitCode::SUCCESS
+            0
         }
         Err(error) => {
             render::note(&format!("{error:#}"));
-            ExitCode::from(TROUBLE)
+            TROUBLE
         }
-    }
+    })
 }

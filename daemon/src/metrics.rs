@@ -151,7 +151,7 @@ impl Metrics {
             for (state, state_label) in LIVE_STATES {
                 let is_counted = library.unloaded_at.is_none() && owner.state().min(LoaderState::Stopped) == state;
                 self.native_libraries
-                    .with_label_values(&[&jvm.name, app(owner), &label, state_label])
+                    .with_label_values(&[jvm.name.as_str(), app(owner), &label, state_label])
                     .add(is_counted.into());
             }
         }
@@ -170,7 +170,7 @@ impl Metrics {
             let with = |verdict| judged.iter().filter(move |judged| judged.verdict == verdict);
             for verdict in Verdict::ALL {
                 self.stopped_loaders
-                    .with_label_values(&[&jvm.name, *app, &word(verdict)])
+                    .with_label_values(&[jvm.name.as_str(), *app, &word(verdict)])
                     .set(with(verdict).count() as i64);
             }
             let (labels, cost) = ([&jvm.name, *app], prices.of(with(Verdict::Leaked)));
@@ -184,7 +184,8 @@ impl Metrics {
     }
 
     fn findings(&self, jvm: &Jvm, open: &[Finding]) {
-        let series = |kind: &str, severity| self.findings.with_label_values(&[&jvm.name, kind, &word(severity)]);
+        let series =
+            |kind: &str, severity| self.findings.with_label_values(&[jvm.name.as_str(), kind, &word(severity)]);
         for diagnosis in diagnose::ALL {
             diagnosis.severities.iter().for_each(|severity| drop(series(diagnosis.kind, *severity)));
         }
@@ -193,7 +194,7 @@ impl Metrics {
             let app = finding.app.as_deref().unwrap_or_default();
             let library = finding.library.as_deref().map(names::library_label).unwrap_or_default();
             self.app_findings
-                .with_label_values(&[&jvm.name, app, &finding.kind, &library, &word(finding.severity)])
+                .with_label_values(&[jvm.name.as_str(), app, &finding.kind, &library, &word(finding.severity)])
                 .inc();
         }
     }

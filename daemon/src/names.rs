@@ -87,7 +87,7 @@ pub fn entry(url: &str) -> String {
 
 /// The same, with a slash after a folder.
 pub fn location(url: &str) -> String {
-    entry(url) + if url.starts_with("file:") && url.ends_with('/') { "/" } else { "" }
+    entry(url) + if url.starts_with("file:") && url.ends_with('/') { std::path::MAIN_SEPARATOR_STR } else { "" }
 }
 
 pub fn file_name(path: &str) -> &str {

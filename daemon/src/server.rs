@@ -17,11 +17,9 @@ use std::io::Write;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use interprocess::local_socket::Listener;
-use interprocess::local_socket::traits::Listener as _;
 use loaderwatch_protocol::frame::Speaker;
 use loaderwatch_protocol::now;
-use loaderwatch_protocol::socket::{self, Peer, Stream};
+use loaderwatch_protocol::socket::{self, Listener, Peer, Stream};
 
 use self::hub::Hub;
 use self::input::Input;
@@ -58,6 +56,7 @@ pub struct Daemon {
     /// For lists of classes that a command has yet to take.
     in_transit: Arc<Quota>,
     large_messages: Arc<Quota>,
+    connections: Arc<Quota>,
     sweeper: Sweeper,
 }
 
@@ -72,6 +71,7 @@ impl Daemon {
             facts: Quota::shared(memory),
             in_transit: Quota::shared(memory),
             large_messages: input::turns(),
+            connections: Quota::shared(MOST_CONNECTIONS),
             sweeper: Sweeper::start(),
             hub: Mutex::default(),
             changed: Condvar::new(),
@@ -113,14 +113,9 @@ impl Daemon {
     }
 
     fn accept(self: Arc<Self>, listener: &Listener) {
-        let (by_user, by_process) =
-            (Quota::shared(MOST_CONNECTIONS), Quota::new(MOST_CONNECTIONS, MOST_CONNECTIONS_OF_A_PROCESS));
-        let place_for = |peer: &Peer| -> Option<(Lease, Option<Lease>)> {
-            let of_process = peer.pid.map_or(Some(None), |pid| by_process.take(pid, 1).map(Some))?;
-            Some((by_user.take(peer.user, 1)?, of_process))
-        };
+        let by_process = Quota::new(MOST_CONNECTIONS, MOST_CONNECTIONS_OF_A_PROCESS);
         loop {
-            let stream = match listener.accept() {
+            let stream = match listener::accept(listener) {
                 Ok(stream) => stream,
                 Err(error) => {
                     // Out of descriptors, most likely. Trying again at once would spin.
@@ -129,21 +124,29 @@ impl Daemon {
                     continue;
                 }
             };
-            let Ok(peer) = listener::peer(&stream) else { continue };
-            let Some(place) = place_for(&peer) else { continue };
+            let of_process = listener::pid(&stream).map_or(Some(None), |pid| by_process.take(pid, 1).map(Some));
+            let Some(of_process) = of_process else { continue };
             let arrival = Arrival::new(self.clone());
             let spawned = std::thread::Builder::new().spawn(move || {
                 let daemon = arrival.0.clone();
+                let Some((peer, of_user)) = daemon.admit(&stream) else { return };
                 if let Err(error) = daemon.converse(Arc::new(stream), &peer, arrival)
                     && error.kind() == std::io::ErrorKind::InvalidData
                 {
                     daemon.log(&format!("closed a connection: {error}"));
                 }
-                drop(place);
+                drop((of_process, of_user));
                 daemon.sweeper.nudge();
             });
             spawned.map_or_else(|error| self.log(&format!("cannot serve a connection: {error}")), drop);
         }
+    }
+
+    /// Who has connected, and its place among its user's connections. On Windows this waits for the peer to speak.
+    fn admit(&self, stream: &Stream) -> Option<(Peer, Lease)> {
+        socket::limit_receives(stream, Some(PEER_LIMIT)).ok()?;
+        let peer = listener::peer(stream).ok()?;
+        self.connections.take(peer.user, 1).map(|place| (peer, place))
     }
 
     fn converse(&self, stream: Arc<Stream>, peer: &Peer, arrival: Arrival) -> std::io::Result<()> {

@@ -31,6 +31,7 @@ pub struct Cause {
     roots: Vec<RootKind>,
     fields: Vec<String>,
     named: Option<String>,
+    starts_at: Option<String>,
     ends_at: Option<String>,
     cut_nearest: bool,
     is_static: bool,
@@ -71,6 +72,7 @@ impl Cause {
         }
         let mut names = hops.iter().filter_map(|hop| hop.name.as_ref()).chain(&root.thread);
         self.named.as_ref().is_none_or(|wanted| names.any(|name| name == wanted)).then_some(())?;
+        self.starts_at.as_ref().is_none_or(|class| root.class == *class).then_some(())?;
         self.ends_at.as_ref().is_none_or(|class| hops.last().is_some_and(|hop| hop.class == *class)).then_some(())?;
         // What lies behind a soft reference is the cache's content, and the cache is what to name.
         let hops = &hops[..hops.iter().position(Hop::is_soft).unwrap_or(hops.len())];

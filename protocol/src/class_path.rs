@@ -6,6 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::Millis;
 use crate::facts::{Call, Frame, LoaderId, Party};
+use crate::folders::path_of_url;
 
 /// The most that one [`Query::Read`] gets.
 pub const LONGEST_READ: usize = 4 << 20;
@@ -126,7 +127,7 @@ impl Location {
             percent_encoding::percent_decode_str(part.trim_end_matches('/')).decode_utf8_lossy().into_owned()
         };
         Some(Location {
-            file: decode(&path[..nesting.unwrap_or(path.len())]),
+            file: path_of_url(&decode(&path[..nesting.unwrap_or(path.len())])),
             inner: nesting.map(|at| decode(&path[at + 2..])),
         })
     }

@@ -1,7 +1,7 @@
-//! What the agent and the command line both need to know about a folder before they put a socket or a library there.
+//! What the agent and the command line both need to know about the file system.
 
-#[cfg(unix)]
-#[path = "folders/unix.rs"]
+#[cfg_attr(unix, path = "folders/unix.rs")]
+#[cfg_attr(windows, path = "folders/windows.rs")]
 mod platform;
 
 pub use platform::*;

@@ -15,6 +15,8 @@ pub mod natives;
 pub mod servers;
 pub mod socket;
 mod tables;
+#[cfg(windows)]
+pub mod windows;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 

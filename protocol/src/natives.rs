@@ -20,9 +20,8 @@ pub struct Failure {
     pub call: Call,
     /// Missing if no file was found.
     pub file: Option<FoundFile>,
-    /// The dependency that the system could not find.
-    pub missing: Option<String>,
-    /// Where the library was looked for, or where its missing dependency might be.
+    pub dependency: Option<Dependency>,
+    /// Where the library was looked for, or where its dependency might be.
     pub folders: Vec<Folder>,
     pub count: u64,
     pub first_at: Millis,
@@ -31,6 +30,17 @@ pub struct Failure {
     pub since: Millis,
     /// When a fallback, or a later generation, loaded the library after all.
     pub overcome_at: Option<Millis>,
+}
+
+/// A library that the wanted one needs, and that the system could not find or use.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dependency {
+    pub name: String,
+    /// The library in between, if that is known.
+    pub needed_by: Option<String>,
+    /// The path and file of that name which the system found, and could not use.
+    pub unfit: Option<(String, FoundFile)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,27 +1,37 @@
 //! Where the daemon's socket is, and whom to trust on it.
 
 #[cfg(unix)]
-#[path = "socket/unix.rs"]
-mod platform;
+mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use interprocess::ConnectWaitMode;
-pub use interprocess::local_socket::Stream;
-use interprocess::local_socket::{ConnectOptions, GenericFilePath, ToFsName};
-pub use platform::*;
+pub use self::platform::*;
+#[cfg(unix)]
+use self::unix as platform;
+#[cfg(windows)]
+use self::windows as platform;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub type User = u32;
+
+pub struct Peer {
+    pub user: User,
+    /// As this process sees it. Missing for a peer in a pid namespace that it cannot see.
+    pub pid: Option<u32>,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Address {
     /// Named by the user, who vouches for it.
     Given(PathBuf),
-    /// In a folder that only an administrator can create.
+    /// In a place where only an administrator can create it.
     System,
-    /// In a shared temporary folder, where anyone could have got there first.
+    /// In a shared place, where anyone could have got there first.
     User,
 }
 
@@ -40,16 +50,17 @@ impl Address {
     }
 
     pub fn trusts(&self, stream: &Stream) -> bool {
-        *self != Address::User || peer(stream).is_ok_and(|peer| peer.user == current_user())
+        match self {
+            Address::System => true,
+            Address::Given(path) if platform::can_vouch_for(path) => true,
+            _ => platform::is_served_by_this_user(stream),
+        }
     }
 
     pub fn connect(&self) -> io::Result<Stream> {
         let path = self.path();
         check_length(&path)?;
-        let stream = ConnectOptions::new()
-            .name(path.to_fs_name::<GenericFilePath>()?)
-            .wait_mode(ConnectWaitMode::Timeout(CONNECT_TIMEOUT))
-            .connect_sync()?;
+        let stream = platform::connect(&path)?;
         if !self.trusts(&stream) {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "another user listens there"));
         }

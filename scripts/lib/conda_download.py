@@ -1,5 +1,6 @@
 """Usage: conda_download.py NAME=VERSION=BUILD DIR. Stands in for `conda create --download-only`."""
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -7,11 +8,12 @@ from rattler import Client, Gateway, Platform
 from rattler.package_streaming import download_to_path, extract
 
 
-async def main(spec, pkgs):
+async def main(spec: str, pkgs: Path) -> None:
     name, version, build = spec.split("=")
     exact = f"{name} =={version} {build}"
     gateway = Gateway(cache_dir=pkgs / "cache")
-    found = await gateway.query(["conda-forge"], [Platform.current(), "noarch"], [exact], recursive=False)
+    platform = Platform(os.environ["CONDA_SUBDIR"]) if "CONDA_SUBDIR" in os.environ else Platform.current()
+    found = await gateway.query(["conda-forge"], [platform, Platform("noarch")], [exact], recursive=False)
     records = [record for subdir in found for record in subdir]
     if not records:
         sys.exit(f"conda-forge has no {spec}")

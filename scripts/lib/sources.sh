@@ -40,6 +40,8 @@ from_conda() {
   tree=${file%/*}/$stem
 }
 
+from_conda_windows() { CONDA_SUBDIR=win-64 from_conda; }
+
 # Private package lists, so that it needs no root and the system's may be stale or empty.
 from_apt() {
   local apt=(apt-get -o "Dir::State::Lists=$work/apt" -o "Dir::Cache=$work/apt")

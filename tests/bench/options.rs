@@ -154,7 +154,7 @@ impl Options {
             Suite::Leaks | Suite::Footprint | Suite::Commands => 3,
             Suite::Classes | Suite::ClassPaths => 5,
             Suite::Fleet | Suite::Page => 9,
-            Suite::Servers => 40,
+            Suite::Servers => 32,
             Suite::Heal => 50,
         }) as usize
     }

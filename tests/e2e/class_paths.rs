@@ -6,32 +6,14 @@ use std::process::Command;
 use crate::run::under_run;
 use crate::support::*;
 
-struct Case {
-    name: &'static str,
-    jdks: &'static str,
-    arguments: &'static str,
-    thrown: &'static str,
-    kind: &'static str,
-    mentions: &'static str,
-}
-
-fn cases() -> impl Iterator<Item = Case> {
-    include_str!("../../java-harness/classpath/cases.tsv").lines().skip(1).map(|line| {
-        let [name, jdks, arguments, thrown, kind, mentions] = line.split('\t').collect::<Vec<_>>()[..] else {
-            panic!("{line}")
-        };
-        Case { name, jdks, arguments, thrown, kind, mentions }
-    })
-}
-
 fn java(jdk: Jdk, options: &[&str], arguments: &str) -> Command {
     let mut command = jdk.java();
     command.args(options).args(arguments.split(' ')).current_dir(harness("classpath"));
     command
 }
 
-fn case(name: &str) -> Case {
-    cases().find(|case| case.name == name).unwrap()
+fn case(name: &str) -> ClassPathCase {
+    ClassPathCase::all().find(|case| case.name == name).unwrap()
 }
 
 fn ready(command: &mut Command) -> Process {
@@ -49,26 +31,21 @@ fn which(daemon: &Daemon, class: &str, pid: u32) -> Value {
 #[test]
 fn each_fault_names_its_jars_and_each_non_fault_raises_nothing() {
     let daemon = Daemon::running();
-    let applies = |(jdk, case): &(Jdk, Case)| case.jdks == "all" || (case.jdks == "8") == (*jdk == Jdk(8));
-    let all: Vec<_> = every_jdk().flat_map(|jdk| cases().map(move |case| (jdk, case))).filter(applies).collect();
-    side_by_side(&all, |(jdk, case)| {
+    side_by_side(&Vec::from_iter(every_jdk().flat_map(ClassPathCase::on)), |(jdk, case)| {
         let process = Process::start(&mut java(*jdk, &[&daemon.agent(""), "-Xcheck:jni"], case.arguments));
-        assert_eq!(process.await_output("ready "), case.thrown, "{}", case.name);
-        let jvm = daemon.check(process.pid());
-        let alarms: Vec<_> =
-            jvm["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "info").collect();
-        let told = format!("{} on {jdk:?}: {:#}", case.name, jvm["findings"]);
-        let is_right = |finding: &&Value| {
-            finding["kind"] == case.kind && case.mentions.split('|').all(|part| finding.to_string().contains(part))
-        };
-        assert!(if case.kind == "none" { alarms.is_empty() } else { alarms.iter().any(is_right) }, "{told}");
-        assert!(
-            !told.contains("hunter2") && jvm["agent"]["parts"].as_object().unwrap().values().all(|part| part == "on"),
-            "{told}"
-        );
-        // JDK 8 finds fault with its own launcher.
-        assert!(*jdk == Jdk(8) || !process.output().contains("WARNING"), "{}", process.output());
+        case.assert_explained(*jdk, &process, || daemon.check(process.pid()));
     });
+}
+
+#[test]
+fn a_failed_lookup_is_told_from_caught_ones_although_the_jvm_cuts_its_stack_traces() {
+    let (daemon, case) = (Daemon::running(), case("pool_context_loader"));
+    for jdk in every_jdk() {
+        for option in ["-XX:-StackTraceInThrowable", "-XX:MaxJavaStackTraceDepth=1"] {
+            let process = Process::start(&mut java(jdk, &[&daemon.agent(""), "-Xcheck:jni", option], case.arguments));
+            case.assert_explained(jdk, &process, || daemon.check(process.pid()));
+        }
+    }
 }
 
 #[test]

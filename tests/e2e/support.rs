@@ -2,12 +2,14 @@
 
 mod boot;
 mod browser;
+mod class_path_table;
 mod daemon;
 mod eap6;
 mod host;
 mod jars;
 mod jdk;
 mod jetty;
+mod leak_table;
 mod liberty;
 mod osgi;
 mod process;
@@ -26,12 +28,14 @@ use std::time::{Duration, Instant};
 
 pub use boot::Boot;
 pub use browser::{Browser, key};
+pub use class_path_table::ClassPathCase;
 pub use daemon::Daemon;
 pub use eap6::Eap6;
 pub use host::Host;
 pub use jars::{class_file, write_jar};
 pub use jdk::{Jdk, every_jdk, feature_jdks};
 pub use jetty::Jetty;
+pub use leak_table::LeakCase;
 pub use liberty::Liberty;
 pub use osgi::Osgi;
 pub use process::Process;

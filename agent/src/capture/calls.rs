@@ -24,6 +24,7 @@ static RECENT: Mutex<(Millis, Described)> = Mutex::new((0, Described::with_hashe
 const LOADING_CODE: &[&str] = &[
     "java.io.File",
     "java.io.UnixFileSystem",
+    "java.io.WinNTFileSystem",
     "java.security.AccessController",
     "java.lang.ClassLoader",
     "java.lang.Runtime",

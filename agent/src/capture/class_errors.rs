@@ -106,7 +106,8 @@ fn admit(site: &[StackFrame], at: Millis) -> Option<u64> {
 pub fn on_failed_lookup(jvm: Jvm, queue: &Queue, error: Ref) -> Option<()> {
     let places = jvm.places(error);
     let ways = || {
-        places.iter().flatten().scan(0, |way, place| {
+        // Zeros follow a trace that -XX:MaxJavaStackTraceDepth has cut short.
+        places.iter().flatten().take_while(|place| **place != 0).scan(0, |way, place| {
             *way = FixedState::default().hash_one((*way, place));
             Some((*way, &CAUGHT[*way as usize % CAUGHT.len()]))
         })

@@ -31,7 +31,8 @@ const LOADERS: &[&str] = &[
 
 /// Enough for the two `fillInStackTrace` frames, four constructors and the thrower.
 const THROWER_DEPTH: usize = 8;
-const HEADER_BYTES: u64 = 64;
+/// A DLL names its machine after a stub for DOS.
+const HEADER_BYTES: u64 = 1024;
 
 pub struct LinkError {
     pub words: Words,
@@ -52,10 +53,16 @@ pub enum Thrower {
         /// Every library with its owner's state, because the message that tells which one is meant comes later.
         owners: Vec<(Arc<Owned>, LoaderState)>,
         /// The file that the system was asked to load. It may be deleted as soon as we return.
-        file: Option<(String, FoundFile)>,
+        file: Option<Inspected>,
     },
     /// With the symbol that the method has if it is overloaded.
     NativeMethod(Box<Unbound>, String),
+}
+
+pub struct Inspected {
+    pub path: String,
+    pub found: FoundFile,
+    pub imports: Option<Vec<String>>,
 }
 
 pub fn on_unsatisfied_link(jvm: Jvm, queue: &Queue, error: Ref) -> Option<()> {
@@ -68,7 +75,7 @@ pub fn on_unsatisfied_link(jvm: Jvm, queue: &Queue, error: Ref) -> Option<()> {
         let loading = libraries::being_loaded().filter(|_| method.is_native);
         let may_refuse = loading.is_some() || REFUSERS.contains(&(&name, &method.name));
         let owners = if may_refuse { owners(jvm) } else { Vec::new() };
-        Thrower::Jdk { owners, file: loading.map(|owned| (owned.path().to_owned(), inspect(owned.path()))) }
+        Thrower::Jdk { owners, file: loading.map(|owned| inspect(owned.path())) }
     } else {
         method.is_native.then_some(())?;
         let (symbol, overloaded) = symbols(&name, &method.name, &method.descriptor);
@@ -104,11 +111,12 @@ fn owners(jvm: Jvm) -> Vec<(Arc<Owned>, LoaderState)> {
     libraries::all().into_iter().map(|owned| (owned.clone(), owned.owner_state(jvm))).collect()
 }
 
-fn inspect(path: &str) -> FoundFile {
+pub fn inspect(path: &str) -> Inspected {
     let mut header = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(HEADER_BYTES).read_to_end(&mut header));
+    let read = File::open(path).and_then(|file| (&file).take(HEADER_BYTES).read_to_end(&mut header).map(|_| file));
     let noexec_mount = platform::noexec_mount(path.as_ref()).map(|mount| mount.to_string_lossy().into_owned());
-    FoundFile { header, unreadable: read.err().map(|error| error.to_string()), noexec_mount }
+    let found = FoundFile { header, unreadable: read.as_ref().err().map(ToString::to_string), noexec_mount };
+    Inspected { path: path.into(), found, imports: read.ok().and_then(|file| platform::imports(&file)) }
 }
 
 /// The two names under which JNI looks for a method.

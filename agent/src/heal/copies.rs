@@ -14,9 +14,8 @@ use crate::{identity, platform};
 
 const PREFIX: &str = "loaderwatch-copy-";
 const LOCK: &str = ".lock";
-/// A library finds what is beside it, and up to this many folders above it, through `$ORIGIN`.
-const LEVELS_MIRRORED: usize = 3;
-const MOST_LINKS_PER_FOLDER: usize = 5_000;
+/// The folder beside the lock that has all else.
+const FILES: &str = "files";
 /// A load that was claimed and never reached the system was given up.
 const CLAIM_LIMIT: Duration = Duration::from_secs(60);
 
@@ -34,12 +33,21 @@ struct Copy {
 /// Removed when dropped. If the JVM is killed first, its lock is free, and the next JVM to make a copy removes it.
 struct Folder {
     path: PathBuf,
-    _lock: File,
+    lock: Option<File>,
 }
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.path);
+        self.lock = None;
+        remove_folder(&self.path);
+    }
+}
+
+/// Windows keeps the file of a mapped library. The lock then stays too, for a later JVM to try again.
+fn remove_folder(path: &Path) {
+    let files = path.join(FILES);
+    if fs::remove_dir_all(&files).is_ok() || !files.exists() {
+        let _ = fs::remove_dir_all(path);
     }
 }
 
@@ -86,7 +94,7 @@ pub fn make(jvm: Jvm, loader: LoaderId, original: &str) -> Result<String, String
     remove_abandoned(&temp);
     let copy = || -> io::Result<_> {
         let folder = Folder::create(&temp)?;
-        Ok((mirror(Path::new(original), &folder.path, &temp)?, folder))
+        Ok((platform::copy_library(Path::new(original), &folder.path.join(FILES), &temp)?, folder))
     };
     let (path, folder) = copy().map_err(|error| format!("no copy could be made in {}: {error}", temp.display()))?;
     let new = Copy { loader, original: original.into(), path: path.to_string_lossy().into_owned(), folder };
@@ -119,7 +127,7 @@ impl Folder {
         let lock = File::create_new(path.join(".new"))?;
         lock.lock()?;
         fs::rename(path.join(".new"), path.join(LOCK))?;
-        Ok(Folder { path, _lock: lock })
+        Ok(Folder { path, lock: Some(lock) })
     }
 }
 
@@ -129,22 +137,7 @@ fn remove_abandoned(temp: &Path) {
     };
     for entry in temp.read_dir().into_iter().flatten().flatten().filter(is_ours) {
         if File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
-            let _ = fs::remove_dir_all(entry.path());
+            remove_folder(&entry.path());
         }
     }
-}
-
-/// Copies a library to the same path below `root`, with links to what surrounds the original. Returns that path.
-fn mirror(original: &Path, root: &Path, temp: &Path) -> io::Result<PathBuf> {
-    let below_root = |path: &Path| root.join(path.components().skip(1).collect::<PathBuf>());
-    let copy = below_root(original);
-    fs::create_dir_all(copy.parent().unwrap_or(root))?;
-    fs::copy(original, &copy)?;
-    for folder in original.ancestors().skip(1).take(LEVELS_MIRRORED).take_while(|folder| *folder != temp) {
-        for entry in folder.read_dir().into_iter().flatten().flatten().take(MOST_LINKS_PER_FOLDER) {
-            // It fails for the one entry that leads to the copy.
-            let _ = platform::link(&entry.path(), &below_root(&entry.path()));
-        }
-    }
-    Ok(copy)
 }

@@ -1,5 +1,7 @@
 //! The only two changes that the agent makes to what the application sees. Both are for `heal`.
 
+use std::path::MAIN_SEPARATOR as SEPARATOR;
+
 use jni::objects::JString;
 use jni::strings::JNIString;
 
@@ -16,7 +18,9 @@ impl Jvm<'_> {
         let (text, prefix) = field("path", "Ljava/lang/String;")
             .zip(field("prefixLength", "I"))
             .ok_or("this JDK's File has other fields")?;
-        let root_length = path.find(std::path::MAIN_SEPARATOR).map_or(0, |at| at + 1);
+        // The root is `/`, `C:\` or `\\`.
+        let root_length =
+            path.len() - path.trim_start_matches(|letter| letter != SEPARATOR).trim_start_matches(SEPARATOR).len();
         self.with_env(|env| {
             let path: JString = env.new_string(path)?;
             // SAFETY: both are instance fields of this object's class, and have these types.

@@ -4,21 +4,34 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use jni::objects::JClass;
+use jni::objects::{JClass, JObject};
 use jni::sys::{JNIEnv, jobject};
 use libloading::Library;
 
 use super::classes::KnownClass;
 use super::{Jvm, Jvmti, Local, Method, Ref, Result};
+use crate::platform;
 
 type FindBootClass = unsafe extern "system" fn(*mut JNIEnv, *const c_char) -> jobject;
 type GetProtectionDomain = unsafe extern "system" fn(*mut JNIEnv, jobject) -> jobject;
 
 pub struct Jdk {
-    java: Library,
+    libraries: Libraries,
     find_boot_class: FindBootClass,
     /// JDK 25 has a field instead. So has OpenJ9, whose function is a stub that aborts the process.
     get_protection_domain: Option<GetProtectionDomain>,
+}
+
+/// libjava, and libjvm for systems on which a look-up does not go on into a library's dependencies.
+struct Libraries(Vec<Library>);
+
+impl Libraries {
+    /// # Safety
+    /// `F` is the function's type.
+    unsafe fn function<F: Copy>(&self, name: &str) -> Option<F> {
+        // SAFETY: the caller vouches for the type, and the libraries stay open for good.
+        self.0.iter().find_map(|library| unsafe { library.get::<F>(name) }.ok().map(|symbol| *symbol))
+    }
 }
 
 static JDK: OnceLock<Jdk> = OnceLock::new();
@@ -36,19 +49,16 @@ pub(super) fn open(jvmti: Jvmti, name: &str) -> Result<Library> {
 
 impl Jdk {
     pub fn open(jvmti: Jvmti, is_openj9: bool) -> Result<()> {
-        // A look-up in libjava goes on into libjvm, which it depends on.
-        let java = open(jvmti, "java")?;
-        // SAFETY: these are the types that `jvm.h` declares, and the library stays open for good.
+        let jvm = platform::open_mapped(&libloading::library_filename("jvm").to_string_lossy());
+        let libraries = Libraries([open(jvmti, "java")?].into_iter().chain(jvm).collect());
+        // SAFETY: these are the types that `jvm.h` declares.
         let (find_boot_class, get_protection_domain) = unsafe {
             (
-                *java.get::<FindBootClass>("JVM_FindClassFromBootLoader").map_err(|error| error.to_string())?,
-                java.get::<GetProtectionDomain>("JVM_GetProtectionDomain")
-                    .ok()
-                    .filter(|_| !is_openj9)
-                    .map(|symbol| *symbol),
+                libraries.function("JVM_FindClassFromBootLoader").ok_or("the JVM lacks JVM_FindClassFromBootLoader")?,
+                libraries.function("JVM_GetProtectionDomain").filter(|_| !is_openj9),
             )
         };
-        JDK.get_or_init(|| Jdk { java, find_boot_class, get_protection_domain });
+        JDK.get_or_init(|| Jdk { libraries, find_boot_class, get_protection_domain });
         Ok(())
     }
 
@@ -57,13 +67,13 @@ impl Jdk {
     /// # Safety
     /// `F` is its type.
     pub(super) unsafe fn function<F: Copy>(name: &str) -> Option<F> {
-        // SAFETY: the caller vouches for the type, and the library stays open for good.
-        unsafe { JDK.get()?.java.get::<F>(name) }.ok().map(|symbol| *symbol)
+        // SAFETY: the caller vouches for the type.
+        unsafe { JDK.get()?.libraries.function(name) }
     }
 
     fn exports(&self, symbol: &str) -> bool {
         // SAFETY: the address is not used.
-        unsafe { self.java.get::<*const c_void>(symbol) }.is_ok()
+        unsafe { self.libraries.function::<*const c_void>(symbol) }.is_some()
     }
 }
 
@@ -80,6 +90,20 @@ impl<'a> Jvm<'a> {
 
     pub fn boot_static(self, class: &CStr, field: &str) -> Option<Local<'a>> {
         self.static_field(self.boot_class(class)?.get(), field)?.object()
+    }
+
+    /// The path under which the JDK would record a library. On Windows that is not the system's own idea of it.
+    pub fn canonical_path(self, file: Ref) -> Option<String> {
+        self.layout(file).filter(|layout| layout.name() == "java.io.File")?;
+        let path = self.with_env(|env| {
+            // SAFETY: it outlives this closure, and the wrapper does not delete it.
+            let file = unsafe { JObject::from_raw(env, file.raw()) };
+            let name = jni::jni_str!("getCanonicalPath");
+            let path = env.call_method(&file, name, jni::jni_sig!("()Ljava/lang/String;"), &[])?.l()?;
+            // SAFETY: it is null, or a local reference that lasts until this closure ends.
+            Ok(unsafe { Ref::from_raw(path.as_raw()) }.and_then(|path| self.string(path)))
+        });
+        path.ok()?
     }
 
     pub(super) fn protection_domain(self, class: Ref) -> Option<Local<'a>> {

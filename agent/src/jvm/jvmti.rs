@@ -190,7 +190,7 @@ impl Jvmti {
         let name = std::ffi::CString::new(name).ok()?;
         // SAFETY: `name` is a C string, and the function allocates its answer.
         let value = unsafe { self.text(|out| self.GetSystemProperty(name.as_ptr(), out)) }?;
-        Some(value.decode())
+        Some(crate::platform::decode(&value))
     }
 
     /// # Safety

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use loaderwatch_protocol::facts::{Library, LoaderId, LoaderState, Party, Refusal};
-use loaderwatch_protocol::natives::{Failure, FoundFile, Heal, HealMode, Unbound, stem};
+use loaderwatch_protocol::natives::{Failure, Heal, HealMode, Unbound, stem};
 use loaderwatch_protocol::{Millis, now};
 
 use super::records::{Failures, Heals, Refusals, UnboundMethods, fold, party};
 use super::{MESSAGE_PAUSE, Observer};
 use crate::capture::libraries::{self, Owned};
-use crate::capture::link_errors::{LinkError, Thrower, Words};
+use crate::capture::link_errors::{Inspected, LinkError, Thrower, Words};
 use crate::files;
 use crate::heal::Attempt;
 use crate::link_messages::{self, Message};
@@ -113,19 +113,19 @@ impl Observer<'_> {
         self.agent.outbox.edit(|ledger| fold(Refusals, ledger, refusal, at, kind, |_, _| {}));
     }
 
-    fn record_failure(&mut self, mut failure: Failure, file: Option<(String, FoundFile)>, at: Millis) -> Option<()> {
+    fn record_failure(&mut self, mut failure: Failure, file: Option<Inspected>, at: Millis) -> Option<()> {
         let parent = |path: &str| {
             Path::new(path)
                 .parent()
                 .filter(|parent| parent.is_absolute())
                 .map(|parent| parent.to_string_lossy().into_owned())
         };
+        let mut needs = None;
         let folders: Vec<String> = match (file, link_messages::parse(&failure.message)) {
-            (Some((path, file)), _) => {
-                failure.missing = link_messages::missing_dependency(&failure.message, &path).map(Into::into);
+            (Some(Inspected { path, found, imports }), _) => {
                 let folders = parent(&path).into_iter().chain(libraries::search_path(self.jvm));
-                (failure.wanted, failure.file) = (path, Some(file));
-                folders.filter(|_| failure.missing.is_some()).collect()
+                (failure.wanted, failure.file, needs) = (path, Some(found), imports);
+                folders.collect()
             }
             (None, Message::NotOnPath(name)) => {
                 failure.wanted = libloading::library_filename(name).to_string_lossy().into_owned();
@@ -137,11 +137,10 @@ impl Observer<'_> {
             }
             (None, _) => return None,
         };
-        let sought = failure.missing.clone().unwrap_or(failure.wanted.clone());
         let kind =
             |failure: &Failure| (failure.wanted.clone(), failure.requester.loader.lineage(), failure.message.clone());
         let inherit = |failure: &mut Failure, earlier: &Failure| {
-            failure.folders.clone_from(&earlier.folders);
+            (failure.folders, failure.dependency) = (earlier.folders.clone(), earlier.dependency.clone());
             // The JDK skips a second load of the fallback, so we would not see that work again.
             if failure.requester.loader.id == earlier.requester.loader.id {
                 (failure.since, failure.overcome_at) = (earlier.since, earlier.overcome_at);
@@ -149,7 +148,7 @@ impl Observer<'_> {
         };
         let (id, count) = self.agent.outbox.edit(|ledger| fold(Failures, ledger, failure, at, kind, inherit));
         if count.is_power_of_two() {
-            self.files.run(move |agent| files::look_for(agent, id, &sought, folders));
+            self.files.run(move |agent| files::look_into(agent, id, needs.unwrap_or_default(), folders));
         }
         Some(())
     }

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::Continue;
 
 use loaderwatch_protocol::class_path::Location;
+use loaderwatch_protocol::folders::path_of_url;
 
 use super::Observer;
 use crate::capture::classes::ClassKey;
@@ -59,12 +60,14 @@ pub fn locate(mounts: &[Mount], url: &str) -> Option<Location> {
     let covers =
         |mount: &&Mount| path.strip_prefix(&mount.point).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     let Some(mount) = mounts.iter().filter(covers).max_by_key(|mount| mount.point.len()) else {
-        return (!path.starts_with(VIRTUAL_ROOT)).then(|| Location { file: path.into(), inner: None });
+        return (!path.starts_with(VIRTUAL_ROOT)).then(|| Location { file: path_of_url(path), inner: None });
     };
     let rest = &path[mount.point.len()..];
     Some(match mount.is_archive {
         true => Location { file: mount.file.clone(), inner: rest.strip_prefix('/').map(Into::into) },
-        false => Location { file: format!("{}{rest}", mount.file.trim_end_matches('/')), inner: None },
+        false => {
+            Location { file: path_of_url(&format!("{}{rest}", mount.file.trim_end_matches(['/', '\\']))), inner: None }
+        }
     })
 }
 

@@ -1,17 +1,19 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_void};
-use std::fs::DirBuilder;
+use std::fs::{self, File};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use libloading::os::unix::Library;
+use loaderwatch_protocol::natives::Dependency;
 use loaderwatch_protocol::socket::Stream;
+
+use crate::link_messages::missing_dependency;
 
 /// The path of the library that holds a function.
 ///
@@ -60,10 +62,39 @@ impl Drop for ClosedInForks<'_> {
     }
 }
 
-pub fn create_new_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().mode(0o700).create(path)
+/// The JVM hands on its options and properties as it got them.
+pub fn decode(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }
 
-pub fn link(target: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
+/// Where the JVM has its temporary files, unless it is told otherwise.
+pub fn default_temp_dir() -> String {
+    if cfg!(target_os = "macos") { std::env::temp_dir().to_string_lossy().into_owned() } else { "/tmp".into() }
+}
+
+/// They are not read, because the system's own message names the one that is missing.
+pub fn imports(_: &File) -> Option<Vec<String>> {
+    None
+}
+
+pub fn broken_dependency(message: &str, path: &str, _imports: Vec<String>) -> Option<Dependency> {
+    Some(Dependency { name: missing_dependency(message, path)?.into(), ..Dependency::default() })
+}
+
+/// Copies a library to the same path below `root`, with links to what surrounds the original. Returns that path.
+pub fn copy_library(original: &Path, root: &Path, temp: &Path) -> io::Result<PathBuf> {
+    /// A library finds what is beside it, and up to this many folders above it, through `$ORIGIN`.
+    const LEVELS_MIRRORED: usize = 3;
+    const MOST_LINKS_PER_FOLDER: usize = 5_000;
+    let below_root = |path: &Path| root.join(path.components().skip(1).collect::<PathBuf>());
+    let copy = below_root(original);
+    fs::create_dir_all(copy.parent().unwrap_or(root))?;
+    fs::copy(original, &copy)?;
+    for folder in original.ancestors().skip(1).take(LEVELS_MIRRORED).take_while(|folder| *folder != temp) {
+        for entry in folder.read_dir().into_iter().flatten().flatten().take(MOST_LINKS_PER_FOLDER) {
+            // It fails for the one entry that leads to the copy.
+            let _ = std::os::unix::fs::symlink(entry.path(), below_root(&entry.path()));
+        }
+    }
+    Ok(copy)
 }

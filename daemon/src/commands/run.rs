@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
@@ -18,7 +17,7 @@ use crate::{TROUBLE, agent_options, client, embedded, ignored, platform, render}
 
 const OPTIONS_VARIABLE: &str = "JAVA_TOOL_OPTIONS";
 
-pub fn run(arguments: &Run) -> Result<u8> {
+pub fn run(arguments: &Run) -> Result<i32> {
     let ignored = ignored::read(arguments.ignore.as_deref())?;
     let options = agent_options::from(arguments.heal, arguments.loaders.as_deref())?;
     let cannot_write = |path: &Path| format!("cannot write the report to {}", path.display());
@@ -26,18 +25,17 @@ pub fn run(arguments: &Run) -> Result<u8> {
     let open = |path| std::fs::File::options().write(true).create(true).truncate(false).open(path);
     arguments.report.iter().try_for_each(|path| open(path).map(drop).with_context(|| cannot_write(path)))?;
 
-    let folder = platform::socket_folder().context("cannot create a folder for the socket")?;
-    let (listener, socket) = listener::bind(Some(&folder.path().join("socket")))?;
+    let (socket, _place) = platform::private_socket().context("cannot find a place for the socket")?;
+    let (listener, _) = listener::bind(Some(&socket))?;
     let daemon = Daemon::start(listener, Mode::Embedded, ignored);
-    let mut command = Command::new(&arguments.command[0]);
-    command
-        .args(&arguments.command[1..])
-        .env(OPTIONS_VARIABLE, java_options(&embedded::install()?, &socket, &options)?);
+    let java_options = java_options(&embedded::install()?, &socket, &options)?;
 
     let (mut announcer, has_ended) = (Announcer::default(), AtomicBool::new(false));
     let status = std::thread::scope(|scope| {
         let printer = scope.spawn(|| print_as_they_come(&daemon, &mut announcer, &has_ended));
-        let status = platform::run_passing_signals(&mut command);
+        let status = platform::command(&arguments.command[0]).and_then(|mut command| {
+            platform::run_passing_signals(command.args(&arguments.command[1..]).env(OPTIONS_VARIABLE, java_options))
+        });
         has_ended.store(true, Ordering::Release);
         printer.thread().unpark();
         status
@@ -60,7 +58,7 @@ pub fn run(arguments: &Run) -> Result<u8> {
 }
 
 /// A gate that could not see must not pass.
-fn verdict(report: &Report, fail_on: Severity) -> u8 {
+fn verdict(report: &Report, fail_on: Severity) -> i32 {
     match () {
         () if report.jvms.iter().any(|jvm| jvm.worst() >= Some(fail_on)) => 1,
         () if report.jvms.iter().any(|jvm| jvm.is_impaired()) => TROUBLE,

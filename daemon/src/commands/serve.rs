@@ -24,7 +24,6 @@ pub fn serve(arguments: &Serve) -> Result<()> {
         ended.send(Ok(()))
     });
     let outcome = end.recv()?;
-    // A socket that stays behind does no harm: the next daemon replaces it.
-    let _ = std::fs::remove_file(socket);
+    listener::clear(&socket);
     outcome
 }

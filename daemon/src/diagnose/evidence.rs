@@ -52,7 +52,9 @@ pub fn place_of(call: Option<&Call>) -> String {
 pub fn jar_of(library: Option<&Library>) -> String {
     let source = library.and_then(|library| library.natives_from.as_deref()).map(names::location);
     match source {
-        Some(folder) if folder.ends_with('/') => format!("the classes with the native methods (now in {folder})"),
+        Some(folder) if folder.ends_with(std::path::is_separator) => {
+            format!("the classes with the native methods (now in {folder})")
+        }
         Some(jar) => names::file_name(&jar).into(),
         None => "the jar with the native methods".into(),
     }

@@ -1,14 +1,19 @@
 //! The cause behind the JVM's message for a failed load.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::Path;
 
-use loaderwatch_protocol::natives::{Failure, FoundFile};
+use loaderwatch_protocol::natives::{Dependency, Failure, FoundFile};
 
 use super::evidence::item;
-use super::machines::{built_for, machine_name};
+use super::machines::{self, Fit, System};
 use crate::model::Jvm;
 use crate::names;
+use crate::platform::{LIBRARY_PATH_VARIABLE, LISTS_DEPENDENCIES};
 use crate::report::Evidence;
+
+/// How the names of its runtime libraries start.
+const VISUAL_C: [&str; 6] = ["vcruntime", "msvcp", "msvcr", "vcomp", "concrt", "ucrtbase"];
 
 pub struct Cause {
     pub id: &'static str,
@@ -23,10 +28,10 @@ fn cause(id: &'static str, summary: impl Into<String>, fix: impl Into<String>) -
 
 pub fn of(jvm: &Jvm, failure: &Failure) -> Cause {
     let Some(file) = &failure.file else { return not_found(failure) };
-    let known = unusable(jvm, failure, file).or_else(|| dependency(failure)).or_else(|| symbol(&failure.message));
+    let known = unusable(jvm, failure, file).or_else(|| dependency(jvm, failure)).or_else(|| symbol(&failure.message));
     known.unwrap_or_else(|| match failure.message.split_once("unsupported JNI version") {
         Some(_) => cause("jni_version", "its JNI_OnLoad failed, or wants a later JVM", "JNI_OnLoad returned an error or a JNI version that this JVM lacks. Check that the library and its jar are of one version, and made for this JDK."),
-        None => cause("rejected", "the system rejected the file", "The JVM's message above has the system's reason. `ldd -r` on the file shows what it lacks."),
+        None => cause("rejected", "the system rejected the file", format!("The JVM's message above has the system's reason. `{LISTS_DEPENDENCIES}` on the file shows what it needs.")),
     })
 }
 
@@ -35,7 +40,13 @@ fn near_match(failure: &Failure, exactly: Option<&str>) -> Option<String> {
         .folders
         .iter()
         .flat_map(|folder| folder.near_matches.iter().map(|name| Path::new(&folder.path).join(name)));
-    paths.map(|path| path.display().to_string()).find(|path| exactly.is_none_or(|name| names::file_name(path) == name))
+    paths
+        .map(|path| path.display().to_string())
+        .find(|path| exactly.is_none_or(|name| is_same_name(names::file_name(path), name)))
+}
+
+fn is_same_name(one: &str, other: &str) -> bool {
+    one == other || (System::OURS == System::Windows && one.to_lowercase() == other.to_lowercase())
 }
 
 fn folder_of(path: &str) -> String {
@@ -53,8 +64,8 @@ fn not_found(failure: &Failure) -> Cause {
     } else {
         "put the file there, or correct the path".into()
     };
-    let is_spelled_out =
-        is_search && (name.matches(".so").count() > 1 || (name.starts_with("liblib") && near.is_some()));
+    let is_spelled_out = is_search
+        && (name.to_lowercase().matches(DLL_SUFFIX).count() > 1 || (name.starts_with("liblib") && near.is_some()));
     let fix = match (exact, &near) {
         _ if failure.message.starts_with("Expecting an absolute") => {
             return cause(
@@ -67,7 +78,7 @@ fn not_found(failure: &Failure) -> Cause {
             return cause("bad_name", "System.loadLibrary takes a name, not a path", "Use System.load for a path.");
         }
         _ if is_spelled_out => {
-            "Pass System.loadLibrary the bare name: it adds \"lib\" and the extension itself.".into()
+            format!("Pass System.loadLibrary the bare name: it makes {DLL_PREFIX}NAME{DLL_SUFFIX} of that itself.")
         }
         (Some(path), _) if is_search => {
             format!("It is in {}. Add that folder to -Djava.library.path on the command line.", folder_of(&path))
@@ -85,7 +96,6 @@ fn not_found(failure: &Failure) -> Cause {
 }
 
 fn unusable(jvm: &Jvm, failure: &Failure, file: &FoundFile) -> Option<Cause> {
-    let own = machine_name(&jvm.hello.machine);
     if let Some(why) = &file.unreadable {
         return Some(cause(
             "unreadable",
@@ -93,23 +103,14 @@ fn unusable(jvm: &Jvm, failure: &Failure, file: &FoundFile) -> Option<Cause> {
             "Let the user that the JVM runs as read the file.",
         ));
     }
-    let Some(built_for) = built_for(&file.header) else {
-        let what = if file.header.is_empty() { "the file is empty" } else { "the file is not a shared library" };
-        return Some(cause(
-            "not_a_library",
-            what,
-            "Get the file again. A failed download, a Git LFS pointer and a build's text filtering all leave such a file.",
-        ));
-    };
-    if built_for != own {
-        return Some(Cause {
-            evidence: vec![item("built for", [built_for.clone()]), item("JVM is", [own.clone()])],
-            ..cause(
-                "wrong_architecture",
-                format!("it is built for {built_for}, and this JVM is {own}"),
-                format!("Use the build of the library for {own}, or a JVM for {built_for}."),
-            )
-        });
+    match machines::fit(&file.header, System::OURS, &jvm.hello.machine) {
+        Fit::Fits => {}
+        Fit::NoLibrary => {
+            let what = if file.header.is_empty() { "the file is empty" } else { "the file is not a shared library" };
+            let fix = "Get the file again. A failed download, a Git LFS pointer and a build's text filtering all leave such a file.";
+            return Some(cause("not_a_library", what, fix));
+        }
+        Fit::Misfit { built_for, jvm_is } => return Some(misfit("it", "the library", built_for, jvm_is)),
     }
     let (mount, temp) = (file.noexec_mount.as_ref()?, &jvm.hello.temp_dir);
     let fix = match Path::new(&failure.wanted).starts_with(temp) {
@@ -122,19 +123,47 @@ fn unusable(jvm: &Jvm, failure: &Failure, file: &FoundFile) -> Option<Cause> {
     Some(Cause { evidence, ..cause("noexec", format!("it is on {mount}, which is mounted noexec"), fix) })
 }
 
-fn dependency(failure: &Failure) -> Option<Cause> {
-    let missing = failure.missing.as_ref()?;
-    let fix = match (near_match(failure, Some(missing)), near_match(failure, None)) {
+fn misfit(subject: &str, library: &str, built_for: String, jvm_is: String) -> Cause {
+    let summary = format!("{subject} is built for {built_for}, and this JVM is {jvm_is}");
+    let fix =
+        format!("Use the build of {library} for {}, or a JVM for {built_for}.", jvm_is.trim_start_matches("for "));
+    let evidence = vec![item("built for", [built_for]), item("JVM is", [jvm_is])];
+    Cause { evidence, ..cause("wrong_architecture", summary, fix) }
+}
+
+fn dependency(jvm: &Jvm, failure: &Failure) -> Option<Cause> {
+    let Dependency { name, needed_by, unfit } = failure.dependency.as_ref()?;
+    let through = needed_by.as_ref().map(|between| format!(" (through {between})")).unwrap_or_default();
+    if let Some((path, file)) = unfit {
+        let subject = format!("it needs {name}{through}, but {path}");
+        return Some(match machines::fit(&file.header, System::OURS, &jvm.hello.machine) {
+            Fit::Misfit { built_for, jvm_is } => misfit(&subject, name, built_for, jvm_is),
+            _ => cause(
+                "rejected",
+                format!("{subject} cannot be read as a library"),
+                "Check that file's rights, or get it again.",
+            ),
+        });
+    }
+    let lower = name.to_lowercase();
+    let is_visual_c = VISUAL_C.iter().any(|start| lower.starts_with(start));
+    let fix = match (near_match(failure, Some(name)), near_match(failure, None)) {
         (Some(path), _) => format!(
-            "It is in {0}, but the system, which loads dependencies, does not look at java.library.path. Add {0} to LD_LIBRARY_PATH, or call System.load(\"{path}\") first.",
+            "It is in {0}, but the system, which loads dependencies, does not look at java.library.path. Add {0} to {LIBRARY_PATH_VARIABLE}, or call System.load({path:?}) first.",
             folder_of(&path)
         ),
-        (None, Some(path)) => format!("Install {missing}. {path} is close, but another version."),
+        _ if is_visual_c && lower.ends_with("d.dll") => {
+            format!(
+                "{name} is Visual C++'s runtime for debug builds, which only Visual Studio has. Use a release build of the library."
+            )
+        }
+        _ if is_visual_c => "Install the Microsoft Visual C++ Redistributable that the library was built with.".into(),
+        (None, Some(path)) => format!("Install {name}. {path} is close, but another version."),
         (None, None) => format!(
-            "Install the package that has {missing}, or add its folder to LD_LIBRARY_PATH. `ldd` on the library lists all that it needs."
+            "Install the package that has {name}, or add its folder to {LIBRARY_PATH_VARIABLE}. `{LISTS_DEPENDENCIES}` on the library lists all that it needs."
         ),
     };
-    Some(cause("missing_dependency", format!("it needs {missing}, which the system cannot find"), fix))
+    Some(cause("missing_dependency", format!("it needs {name}{through}, which the system cannot find"), fix))
 }
 
 fn symbol(message: &str) -> Option<Cause> {

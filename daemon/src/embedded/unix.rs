@@ -9,17 +9,20 @@ use loaderwatch_protocol::socket::{current_user, is_administrator};
 
 use crate::platform;
 
-/// Where the .deb puts the agent. dpkg replaces a file by a rename, so this path can stay the same across upgrades.
-pub const PACKAGE_FOLDER: &str = "/usr/lib/loaderwatch";
 const TEMPORARY_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/run", "/dev/shm"];
 
 const GROUP_WRITES: u32 = 0o020;
 const OTHERS_WRITE: u32 = 0o002;
 const STICKY: u32 = 0o1000;
 
+/// Where the .deb puts the agent. dpkg replaces a file by a rename, so this path can stay the same across upgrades.
+pub fn package_folder() -> Option<PathBuf> {
+    Some("/usr/lib/loaderwatch".into())
+}
+
 /// For a user without a home. Unlike `/tmp`, it outlasts a reboot.
-pub fn spare_folder() -> PathBuf {
-    PathBuf::from(format!("/var/tmp/loaderwatch-{}", current_user()))
+pub fn spare_folder() -> Option<PathBuf> {
+    Some(format!("/var/tmp/loaderwatch-{}", current_user()).into())
 }
 
 fn has_trusted_owner(file: &Metadata) -> bool {

@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, PermissionsExt};
@@ -10,9 +11,11 @@ use loaderwatch_protocol::folders::is_private_folder;
 use loaderwatch_protocol::socket::{current_user, is_administrator};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-use signal_hook::iterator::exfiltrator::WithOrigin;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use signal_hook::iterator::{Signals, SignalsInfo};
-use signal_hook::low_level::siginfo::Cause;
+
+pub const LIBRARY_PATH_VARIABLE: &str = if cfg!(target_os = "macos") { "DYLD_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+pub const LISTS_DEPENDENCIES: &str = if cfg!(target_os = "macos") { "otool -L" } else { "ldd -r" };
 
 pub fn is_socket(file: &Metadata) -> bool {
     file.file_type().is_socket()
@@ -57,10 +60,21 @@ pub fn data_folder() -> Result<PathBuf> {
     Ok(base.context("this user has no home folder. Set XDG_DATA_HOME")?.join("loaderwatch"))
 }
 
-/// Short, whatever `TMPDIR` is, because a socket's path has a limit.
-pub fn socket_folder() -> io::Result<tempfile::TempDir> {
+/// A socket that nobody has taken, and what to keep for as long as it is used.
+pub fn private_socket() -> io::Result<(PathBuf, impl Sized)> {
     // Others may pass through, since the command may start its JVM as another user.
-    tempfile::Builder::new().prefix("loaderwatch-run-").permissions(Permissions::from_mode(0o711)).tempdir_in("/tmp")
+    let mode = Permissions::from_mode(0o711);
+    // Short, whatever `TMPDIR` is, because a socket's path has a limit.
+    let folder = tempfile::Builder::new().prefix("loaderwatch-run-").permissions(mode).tempdir_in("/tmp")?;
+    Ok((folder.path().join("socket"), folder))
+}
+
+pub fn path_for_jvm(path: PathBuf) -> PathBuf {
+    path
+}
+
+pub fn command(program: &OsString) -> io::Result<Command> {
+    Ok(Command::new(program))
 }
 
 /// Catches the signals that ask a daemon to end, and returns a function that waits for one.
@@ -70,16 +84,19 @@ pub fn termination() -> io::Result<impl FnOnce()> {
 }
 
 /// Runs a command to its end, and passes on the signals that other processes send us.
-pub fn run_passing_signals(command: &mut Command) -> io::Result<u8> {
-    let mut signals = SignalsInfo::<WithOrigin>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+pub fn run_passing_signals(command: &mut Command) -> io::Result<i32> {
+    /// Linux's `SI_KERNEL`. No other system has this code.
+    const FROM_KERNEL: i32 = 0x80;
+    let mut signals =
+        SignalsInfo::<WithRawSiginfo>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
     let mut child = command.spawn()?;
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok(shell_status(status));
         }
         // What the terminal sends reaches the command by itself, and must not come twice.
-        for origin in signals.wait().filter(|origin| origin.signal != SIGCHLD && origin.cause != Cause::Kernel) {
-            if let Some(signal) = Signal::from_named_raw(origin.signal) {
+        for origin in signals.wait().filter(|origin| origin.si_signo != SIGCHLD && origin.si_code != FROM_KERNEL) {
+            if let Some(signal) = Signal::from_named_raw(origin.si_signo) {
                 // It fails only if the command has just ended.
                 let _ = kill_process(Pid::from_child(&child), signal);
             }
@@ -87,6 +104,6 @@ pub fn run_passing_signals(command: &mut Command) -> io::Result<u8> {
     }
 }
 
-fn shell_status(status: ExitStatus) -> u8 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+fn shell_status(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
 }

@@ -17,7 +17,10 @@ public final class JniTemporaryCopy implements Runnable {
                 Files.copy(library, copy, StandardCopyOption.REPLACE_EXISTING);
                 JniOnLoadPin.load(copy);
             } finally {
-                Files.delete(copy);
+                // Windows keeps the file of a loaded library.
+                if (!copy.toFile().delete()) {
+                    copy.toFile().deleteOnExit();
+                }
             }
         });
     }

@@ -2,6 +2,8 @@ package host;
 
 import java.io.BufferedReader;
 import java.io.File;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.net.URL;
@@ -27,7 +29,8 @@ public final class LeakHost {
         System.setProperty("java.awt.headless", "true");
         LeakHost host = new LeakHost(new File(args[0]).toURI().toURL());
         BufferedReader in =
-                new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+                // System.in asks a pipe how much it holds, which Wine cannot tell.
+                new BufferedReader(new InputStreamReader(new FileInputStream(FileDescriptor.in), StandardCharsets.UTF_8));
         System.out.println("ready");
         for (String line = in.readLine(); line != null; line = in.readLine()) {
             System.out.println(host.answer(line));

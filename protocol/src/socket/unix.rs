@@ -3,18 +3,28 @@ use std::net::Shutdown;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use interprocess::local_socket::Stream;
+use interprocess::ConnectWaitMode;
 use interprocess::local_socket::traits::{Stream as _, StreamCommon};
+use interprocess::local_socket::{ConnectOptions, GenericFilePath, ToFsName};
+pub use interprocess::local_socket::{Listener, Stream};
 
-pub type User = u32;
+use super::{CONNECT_TIMEOUT, Peer, User};
 
 /// The room in `sockaddr_un`, less its terminator.
 const MAX_PATH: usize = if cfg!(target_os = "linux") { 107 } else { 103 };
 
-pub struct Peer {
-    pub user: User,
-    /// As this process sees it. Missing for a peer in a pid namespace that it cannot see.
-    pub pid: Option<u32>,
+pub(super) fn connect(path: &Path) -> io::Result<Stream> {
+    let name = path.to_fs_name::<GenericFilePath>()?;
+    ConnectOptions::new().name(name).wait_mode(ConnectWaitMode::Timeout(CONNECT_TIMEOUT)).connect_sync()
+}
+
+/// Whoever names a file can choose a folder that others cannot write.
+pub(super) fn can_vouch_for(_: &Path) -> bool {
+    true
+}
+
+pub(super) fn is_served_by_this_user(stream: &Stream) -> bool {
+    peer(stream).is_ok_and(|peer| peer.user == current_user())
 }
 
 pub fn peer(stream: &Stream) -> io::Result<Peer> {

@@ -25,7 +25,7 @@ impl Process {
             let output = output.clone();
             std::thread::spawn(move || {
                 for line in BufReader::new(stream).split(b'\n').map_while(Result::ok) {
-                    let line = String::from_utf8_lossy(&line).into_owned();
+                    let line = String::from_utf8_lossy(&line).trim_end_matches('\r').to_owned();
                     output.lock().unwrap().push_str(&format!("{line}\n"));
                     sender.iter().for_each(|sender| drop(sender.send(line.clone())));
                 }

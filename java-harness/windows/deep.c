@@ -1,0 +1,5 @@
+int base_answer(void);
+
+int deep_answer(void) {
+    return base_answer();
+}
