@@ -78,7 +78,11 @@ impl Page {
     }
 
     pub fn print(&self) -> Result<()> {
-        Ok(anstream::stdout().write_all(self.0.as_bytes()).map_err(OutputError)?)
+        match anstream::AutoStream::choice(&io::stdout()) {
+            // The stream that strips styles would make a system call for each line.
+            anstream::ColorChoice::Never => print_bytes(self.plain().as_bytes()),
+            _ => Ok(anstream::stdout().write_all(self.0.as_bytes()).map_err(OutputError)?),
+        }
     }
 
     pub fn eprint(&self) {

@@ -8,7 +8,9 @@ use crate::wine::{Daemon, Folder, dll, dos, java, jdks};
 #[test]
 fn each_leak_gets_its_holder_and_each_clean_case_no_alarm() {
     let daemon = Daemon::running();
-    let cases: Vec<_> = jdks().flat_map(LeakCase::all).filter(|case| case.hold != "unsupported").collect();
+    // These list the network interfaces, which from JDK 21 takes a function that Wine 8 lacks.
+    let runs = |case: &LeakCase| case.jdk.0 < 21 || !["JniTemporaryCopy", "RmiExport"].contains(&case.name);
+    let cases: Vec<_> = jdks().flat_map(LeakCase::all).filter(|case| case.hold != "unsupported").filter(runs).collect();
     let (library, jars) = (dos(dll("pin.dll")), ["leaks/host.jar", "leaks/app.jar"].map(|jar| dos(harness(jar))));
     side_by_side(&cases, |case| {
         let name = format!("{}{}", case.name, case.jdk.0);

@@ -8,7 +8,7 @@ use crate::model::Jvm;
 use crate::names;
 use crate::report::Evidence;
 
-/// People get this many frames. Programs get the whole stack.
+/// People get this many frames. Programs get all that the agent kept.
 const FRAMES_SHOWN: usize = 4;
 
 pub fn item(label: &str, lines: impl IntoIterator<Item = String>) -> Evidence {
