@@ -202,11 +202,8 @@ fn five_thousand_loaders_take_few_elements_and_each_can_be_reached() {
     });
     let browser = Browser::at(&format!("{}&view=loaders", Api::of(&daemon).link));
     let is_small = "document.querySelectorAll('*').length < 1500";
-    browser
-        .sees(".row:nth-child(4)", "generation 5000libanswer.so")
-        .press(key::END)
-        .sees(CHOSEN_ROW, "")
-        .until(is_small);
+    // It is on the first screen. Once the pile has been noticed, that finding's loaders come before it.
+    browser.sees(".row", "generation 5000libanswer.so").press(key::END).sees(CHOSEN_ROW, "").until(is_small);
     browser.sees(".row", "generation 4999");
     browser.evaluate("document.getElementById('tree').scrollTop = 2500 * 32");
     browser.click(".row", "generation 2510").sees(CHOSEN_ROW, "generation 2510");
