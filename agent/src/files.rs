@@ -146,7 +146,7 @@ fn near_matches(folder: &Path, sought: &str) -> std::io::Result<Vec<String>> {
         Some((closeness, path.strip_prefix(folder).ok()?.to_str()?.to_owned()))
     };
     let mut near: Vec<_> = paths.filter_map(rank).collect();
-    near.sort();
+    near.sort_unstable();
     Ok(near.into_iter().take(MOST_NEAR_MATCHES).map(|(_, path)| path).collect())
 }
 

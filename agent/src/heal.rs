@@ -73,7 +73,7 @@ pub fn before_check(jvm: Jvm, agent: &Agent, file: Ref) -> Option<()> {
     take_attempt();
     faults::site("heal");
     let path = Path::new(&given).exists().then(|| jvm.canonical_path(file))??;
-    let (call, caller) = calls::current(jvm);
+    let calls::Seen { call, caller, .. } = calls::current(jvm);
     let class = caller?;
     let requester =
         Requester { id: loaders::of_class(jvm, &agent.queue, class.get())?, loader: jvm.loader_of(class.get())?, call };

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use jni::sys::{JNIEnv, jobject};
 
 use crate::capture::{class_errors, libraries, link_errors};
-use crate::jvm::{Jvm, KnownClass, Listener, Method, MethodId, Ref, Result};
+use crate::jvm::{Jvm, KnownClass, Listener, Local, Method, MethodId, Ref, Result};
 use crate::leaks::canary;
 use crate::lifecycle::agent;
 use crate::parts::{self, Part};
@@ -183,8 +183,8 @@ pub fn install(jvm: Jvm, moment: Moment) {
 struct Rebinder;
 
 impl Listener for Rebinder {
-    fn class_load(jvm: Jvm, class: Ref) {
-        if parts::catch(|| Ok(jvm.class_name(class).as_deref() == Some(canary::CLASS))) == Ok(true) {
+    fn class_load<'a>(jvm: Jvm<'a>, class: &Local<'a>) {
+        if parts::catch(|| Ok(jvm.class_name(class.get()).as_deref() == Some(canary::CLASS))) == Ok(true) {
             rebind(jvm, Moment::Attach);
         }
     }
@@ -263,35 +263,28 @@ fn fill_in_stack_trace<T>(jvm: Jvm, throwable: Option<Ref>, original: impl FnOnc
             .and_then(|class| jvm.signature(class.get()))
             .is_some_and(|name| *name == *b"Ljava/util/ServiceConfigurationError;")
     };
-    let capture = |capture: fn(Jvm, &Queue, Ref) -> Option<()>| {
+    let capture: fn(Jvm, &Queue, Ref) -> Option<()> = match () {
+        () if is(&watched.runtime) => match is(&watched.cast) {
+            true => class_errors::on_error,
+            false => return original(),
+        },
+        () if is(&watched.not_found) => class_errors::on_failed_lookup,
+        () if !is(&watched.error) => return original(),
+        () if is(&watched.unsatisfied_link) => match Part::Natives.is_on() {
+            true => link_errors::on_unsatisfied_link,
+            false => return original(),
+        },
+        () if is(&watched.linkage) || is_service_error() => class_errors::on_error,
+        () => return original(),
+    };
+    let result = original();
+    if !jvm.exception_pending() {
         Part::Errors.run(|| {
             faults::site("error");
             Ok(capture(jvm, &agent()?.queue, throwable))
         });
-    };
-    match () {
-        () if is(&watched.runtime) => {
-            if is(&watched.cast) {
-                capture(class_errors::on_error);
-            }
-        }
-        () if is(&watched.not_found) => {
-            let result = original();
-            if !jvm.exception_pending() {
-                capture(class_errors::on_failed_lookup);
-            }
-            return result;
-        }
-        () if !is(&watched.error) => {}
-        () if is(&watched.unsatisfied_link) => {
-            if Part::Natives.is_on() {
-                capture(link_errors::on_unsatisfied_link);
-            }
-        }
-        () if is(&watched.linkage) || is_service_error() => capture(class_errors::on_error),
-        () => {}
     }
-    original()
+    result
 }
 
 fn find_builtin<T>(jvm: Jvm, name: Option<Ref>, original: impl FnOnce() -> T) -> T {

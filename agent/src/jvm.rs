@@ -30,10 +30,12 @@ mod threads;
 use std::marker::PhantomData;
 use std::sync::OnceLock;
 
+pub use backtrace::Backtrace;
 pub use callbacks::{Binding, Listener, Notification};
 pub use classes::{KnownClass, dotted_name, hidden_suffix};
 pub use fields::Value;
 pub use jdk::Jdk;
+use jni::objects::JObject;
 use jni::sys::{JNIEnv, JavaVM};
 pub use jvmti::Jvmti;
 pub use refs::{Global, Local, Ref, Weak, if_attached};
@@ -128,6 +130,18 @@ impl Jvm<'_> {
         guard.borrow_env_mut().with_local_frame(16, calls).map_err(|error| {
             self.clear_exception();
             error.to_string()
+        })
+    }
+
+    /// As [`Jvm::with_env`], for calls that end in an object. `None` if that is null, or the JVM has no room to keep it.
+    fn keep_result(
+        self,
+        calls: impl for<'l> FnOnce(&mut jni::Env<'l>) -> jni::errors::Result<JObject<'l>>,
+    ) -> Result<Option<Global>> {
+        self.with_env(|env| {
+            let result = calls(env)?;
+            // SAFETY: it is null, or a local reference that lasts until this closure ends.
+            Ok(unsafe { Ref::from_raw(result.as_raw()) }.and_then(|result| self.global(result)))
         })
     }
 }

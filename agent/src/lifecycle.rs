@@ -8,9 +8,10 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 use loaderwatch_protocol::servers;
 
+use crate::capture::recent_classes::RECENT;
 use crate::capture::{classes, libraries, loaders};
 use crate::hooks::Moment;
-use crate::jvm::{Binding, Jdk, Jvm, Jvmti, KnownClass, Listener, Notification, Ref, Result, Value};
+use crate::jvm::{Binding, Jdk, Jvm, Jvmti, KnownClass, Listener, Local, Notification, Ref, Result, Value};
 use crate::observer::{self, Order};
 use crate::options::Options;
 use crate::outbox::Outbox;
@@ -170,10 +171,16 @@ fn start(jvm: Jvm, moment: Moment) -> Result<()> {
 
     jvm.jvmti.notify(Notification::VMDeath, true)?;
     faults::site("start");
-    Jdk::open(jvm.jvmti, openj9::is_running(jvm.jvmti))?;
+    let is_openj9 = openj9::is_running(jvm.jvmti);
+    Jdk::open(jvm, is_openj9)?;
     jvm.jvmti.add_capabilities()?;
     let _ = jvm.boot_class(c"java/lang/Shutdown").map(|class| SHUTDOWN_CLASS.set(class));
     jvm.jvmti.notify(Notification::ObjectFree, true)?;
+    if !is_openj9 {
+        jvm.jvmti.notify(Notification::GarbageCollectionStart, true)?;
+        jvm.jvmti.notify(Notification::GarbageCollectionFinish, true)?;
+        RECENT.set_paused(false);
+    }
     if moment == Moment::Attach {
         loaders::announce_earlier(jvm, &agent.queue)?;
     }
@@ -216,7 +223,7 @@ fn notice_shutdown(jvm: Jvm, agent: &Agent, thread: Ref) {
 struct Callbacks;
 
 impl Callbacks {
-    fn class_event(jvm: Jvm, class: Ref, prepared: bool) {
+    fn class_event<'a>(jvm: Jvm<'a>, class: &Local<'a>, prepared: bool) {
         Part::Classes.run(|| {
             faults::site("class");
             classes::on_class(jvm, &agent()?.queue, class, prepared);
@@ -256,11 +263,11 @@ impl Listener for Callbacks {
         });
     }
 
-    fn class_load(jvm: Jvm, class: Ref) {
+    fn class_load<'a>(jvm: Jvm<'a>, class: &Local<'a>) {
         Self::class_event(jvm, class, false);
     }
 
-    fn class_prepare(jvm: Jvm, class: Ref) {
+    fn class_prepare<'a>(jvm: Jvm<'a>, class: &Local<'a>) {
         Self::class_event(jvm, class, true);
     }
 
@@ -270,6 +277,14 @@ impl Listener for Callbacks {
             agent().map(|agent| libraries::on_bind(jvm, &agent.queue, binding))
         });
         Part::Classes.run(|| Ok(hooks::wrapper_for(jvm, binding.method, binding.function())))?
+    }
+
+    fn collector_pause(begins: bool) {
+        RECENT.set_paused(begins);
+        Part::Classes.run(|| {
+            faults::site("collector_pause");
+            Ok(())
+        });
     }
 
     fn object_free(tag: i64) {

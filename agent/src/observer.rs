@@ -1,5 +1,6 @@
 //! The agent's thread: it drains the queue, watches loaders, and writes what it learns into the outbox.
 
+mod bursts;
 mod class_errors;
 mod class_set;
 mod delegation;
@@ -19,6 +20,8 @@ use foldhash::{HashMap, HashSet};
 use loaderwatch_protocol::class_path::{Answer, Definition, LinkageError, Query};
 use loaderwatch_protocol::facts::{Health, LoaderId};
 use loaderwatch_protocol::messages::{ClassEvent, FromAgent, Request};
+use loaderwatch_protocol::natives::HealMode;
+use loaderwatch_protocol::now;
 use loaderwatch_protocol::servers::LoaderKind;
 
 use self::loaders::Loaders;
@@ -57,6 +60,7 @@ struct Observer<'a> {
     loaders: Loaders,
     unread_errors: Vec<LinkError>,
     unread_class_errors: Vec<ClassError>,
+    burst: bursts::Burst,
     open_lookups: Vec<LinkageError>,
     defined_meanwhile: HashSet<ClassKey>,
     /// What each failed cast has turned out to be, by a hash of its requester and message.
@@ -90,6 +94,7 @@ pub fn run(jvm: Jvm, agent: &'static Agent, inbox: Inbox, orders: Receiver<Order
         loaders: agent.outbox.edit(Loaders::new),
         unread_errors: Vec::new(),
         unread_class_errors: Vec::new(),
+        burst: bursts::Burst::default(),
         open_lookups: Vec::new(),
         defined_meanwhile: HashSet::default(),
         casts: HashMap::default(),
@@ -150,6 +155,8 @@ impl Observer<'_> {
             // From JDK 16 these events come late, and switching them on again delivers those that are due.
             self.jvm.jvmti.notify(Notification::ObjectFree, true)?;
         }
+        // An error that was told not to wake us may come after the drain, so one more short pause follows a burst.
+        let was_gathering = self.burst.is_gathering;
         let drained = self.drain();
         if self.resync.is_due(self.agent.queue.dropped(), self.loaders.needs_pruning(), thorough) {
             self.resync()?;
@@ -162,8 +169,12 @@ impl Observer<'_> {
         self.look_at_loaders(Instant::now(), thorough);
         self.publish();
         self.tell_worker();
+        // An error holds the loaders on its stack until it is read, and those are what such a heal wants gone.
+        self.burst.is_gathering = self.burst.is_on(now()) && heal::mode() != Some(HealMode::Collect);
+        self.agent.queue.set_gathering(self.burst.is_gathering);
         Ok(match drained {
             _ if !self.unread_errors.is_empty() => MESSAGE_PAUSE,
+            _ if self.burst.is_gathering || was_gathering => BUSY_PAUSE,
             _ if !self.unread_class_errors.is_empty() => Duration::from_millis(class_errors::RIPENING),
             0 if self.open_lookups.is_empty() => IDLE_PAUSE,
             _ => BUSY_PAUSE,
@@ -195,7 +206,10 @@ impl Observer<'_> {
                 }
                 self.loaders.count(loader, |classes| classes.load(key));
             }
-            Event::ClassError(error) | Event::FailedLookup(error) => self.unread_class_errors.push(*error),
+            Event::ClassError(error) | Event::FailedLookup(error) => {
+                self.burst.add(error.at);
+                self.unread_class_errors.push(*error);
+            }
             Event::ClassPrepared(loader, key) => self.loaders.count(loader, |classes| classes.prepare(key)),
             Event::ClassNamed(event) => self.name_class(*event),
             Event::Birth(birth) => self.welcome(*birth),
@@ -258,6 +272,7 @@ impl Observer<'_> {
     fn let_go(&mut self) -> Duration {
         self.unread_errors.clear();
         self.unread_class_errors.clear();
+        self.agent.queue.set_gathering(false);
         self.inbox.events.try_iter().for_each(drop);
         IDLE_PAUSE
     }

@@ -11,6 +11,17 @@ use loaderwatch_protocol::messages::FromAgent;
 
 /// Followed class events stop queueing here, when the daemon does not keep up.
 const MOST_WAITING_MESSAGES: usize = 256;
+/// Routine changes wait this long for company. Sent one by one, they would cost more than noticing them does.
+const GATHERING: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum News {
+    #[default]
+    None,
+    /// Class counts, probes, and repeats of linkage errors.
+    Routine,
+    Pressing,
+}
 
 #[derive(Default)]
 pub struct Outbox {
@@ -23,6 +34,7 @@ pub struct Ledger {
     facts: Facts,
     unsent: BTreeSet<Key>,
     messages: Vec<FromAgent>,
+    news: News,
     connected: bool,
     closed: bool,
     may_exit: bool,
@@ -34,14 +46,25 @@ impl Ledger {
     }
 
     pub fn put(&mut self, fact: Fact) {
-        self.mark(fact.key());
-        self.facts.put(fact);
+        let key = fact.key();
+        let news = match (key, self.facts.put(fact)) {
+            (Key::Probe(_), _) | (Key::LinkageError(_), Some(_)) => News::Routine,
+            _ => News::Pressing,
+        };
+        self.mark(key, news);
     }
 
     pub fn edit_loader(&mut self, id: LoaderId, edit: impl FnOnce(&mut Loader)) {
         if let Some(loader) = self.facts.loaders.get_mut(&id) {
             edit(loader);
-            self.mark(Key::Loader(id));
+            self.mark(Key::Loader(id), News::Pressing);
+        }
+    }
+
+    pub fn set_counts(&mut self, id: LoaderId, defined: u64, prepared: u64) {
+        if let Some(loader) = self.facts.loaders.get_mut(&id) {
+            (loader.defined, loader.prepared) = (defined, prepared);
+            self.mark(Key::Loader(id), News::Routine);
         }
     }
 
@@ -52,7 +75,7 @@ impl Ledger {
     }
 
     pub fn forget(&mut self, key: Key) {
-        self.mark(key);
+        self.mark(key, if matches!(key, Key::Probe(_)) { News::Routine } else { News::Pressing });
         self.facts.forget(key);
     }
 
@@ -60,6 +83,7 @@ impl Ledger {
     pub fn post(&mut self, message: FromAgent) {
         if self.connected {
             self.messages.push(message);
+            self.news = News::Pressing;
         }
     }
 
@@ -73,7 +97,7 @@ impl Ledger {
     pub fn resend(&mut self) {
         if self.connected {
             self.unsent.extend(self.facts.keys());
-            self.messages.push(FromAgent::Synced);
+            self.post(FromAgent::Synced);
         }
     }
 
@@ -81,14 +105,11 @@ impl Ledger {
         self.messages.len() >= MOST_WAITING_MESSAGES
     }
 
-    fn mark(&mut self, key: Key) {
+    fn mark(&mut self, key: Key, news: News) {
         if self.connected {
             self.unsent.insert(key);
+            self.news = self.news.max(news);
         }
-    }
-
-    fn has_news(&self) -> bool {
-        !self.unsent.is_empty() || !self.messages.is_empty()
     }
 }
 
@@ -99,8 +120,8 @@ impl Outbox {
 
     pub fn edit<T>(&self, edit: impl FnOnce(&mut Ledger) -> T) -> T {
         let mut ledger = self.lock();
-        let result = edit(&mut ledger);
-        if ledger.has_news() {
+        let (before, result) = (ledger.news, edit(&mut ledger));
+        if ledger.news > before {
             self.changed.notify_all();
         }
         result
@@ -140,24 +161,27 @@ impl Outbox {
     pub fn connect(&self) {
         let mut ledger = self.lock();
         ledger.connected = true;
-        ledger.unsent = ledger.facts.keys().collect();
-        ledger.messages = vec![FromAgent::Synced];
+        ledger.resend();
         self.changed.notify_all();
     }
 
     pub fn disconnect(&self) {
         let mut ledger = self.lock();
-        (ledger.connected, ledger.unsent, ledger.messages) = Default::default();
+        (ledger.connected, ledger.unsent, ledger.messages, ledger.news) = Default::default();
         self.changed.notify_all();
     }
 
     /// Waits for news. `None` once the daemon is gone; the last news before an exit ends in `Bye`.
     pub fn take_news(&self) -> Option<Vec<FromAgent>> {
-        let is_quiet = |ledger: &mut Ledger| ledger.connected && !ledger.closed && !ledger.has_news();
-        let mut ledger = self.changed.wait_while(self.lock(), is_quiet).unwrap_or_else(PoisonError::into_inner);
+        let has_at_most = |news| move |ledger: &mut Ledger| ledger.connected && !ledger.closed && ledger.news <= news;
+        let ledger = self.changed.wait_while(self.lock(), has_at_most(News::None));
+        let ledger = ledger.unwrap_or_else(PoisonError::into_inner);
+        let gathered = self.changed.wait_timeout_while(ledger, GATHERING, has_at_most(News::Routine));
+        let mut ledger = gathered.unwrap_or_else(PoisonError::into_inner).0;
         if !ledger.connected {
             return None;
         }
+        ledger.news = News::None;
         let unsent = std::mem::take(&mut ledger.unsent);
         let to_message = |key| ledger.facts.get(key).map_or(FromAgent::Forget(key), FromAgent::Fact);
         let mut news: Vec<_> = unsent.into_iter().map(to_message).collect();
@@ -175,7 +199,7 @@ mod tests {
     use super::*;
 
     fn deliver(outbox: &Outbox, mirror: &mut Facts) {
-        if !outbox.lock().has_news() {
+        if outbox.lock().news == News::None {
             return;
         }
         for message in outbox.take_news().unwrap() {
@@ -184,6 +208,20 @@ mod tests {
                 FromAgent::Forget(key) => mirror.forget(key),
                 _ => {}
             }
+        }
+    }
+
+    #[test]
+    fn counts_go_along_with_the_next_message_or_later_by_themselves() {
+        let (outbox, mut mirror) = (Outbox::default(), Facts::default());
+        outbox.edit(|ledger| ledger.put(Fact::Loader(Loader::default())));
+        outbox.connect();
+        for (defined, message, news) in [(1, Some(FromAgent::Synced), News::Pressing), (2, None, News::Routine)] {
+            outbox.edit(|ledger| ledger.set_counts(0, defined, 0));
+            outbox.edit(|ledger| message.map(|message| ledger.post(message)));
+            assert!(outbox.lock().news == news);
+            deliver(&outbox, &mut mirror);
+            assert_eq!(mirror.loaders[&0].defined, defined);
         }
     }
 

@@ -96,7 +96,10 @@ pub fn states() -> BTreeMap<String, PartState> {
         (false, None) => PartState::Off,
         (false, Some(state)) => state.clone(),
     };
-    ALL.iter().map(|(part, name)| (name.to_string(), state(*part))).collect()
+    // `collect` would bring a sort of its own into the agent.
+    let mut states = BTreeMap::new();
+    states.extend(ALL.iter().map(|(part, name)| (name.to_string(), state(*part))));
+    states
 }
 
 /// Only the agent's own threads come here.

@@ -25,7 +25,7 @@ const CAPACITY: usize = 16_384;
 /// Class events leave this much room, so that a flood of them cannot crowd out the rare events that matter more.
 const RESERVE: usize = 4_096;
 /// A sleeping observer is woken when this many events wait.
-const WAKE_AT: usize = 1_024;
+const WAKE_AT: usize = 4_096;
 /// An observer that sleeps no longer than this is not worth a system call on an application's thread.
 const NAP: Duration = Duration::from_millis(5);
 
@@ -55,6 +55,7 @@ pub struct Queue {
     dropped: AtomicU64,
     observer: OnceLock<Thread>,
     is_napping: AtomicBool,
+    is_gathering: AtomicBool,
 }
 
 pub struct Inbox {
@@ -71,17 +72,20 @@ impl Queue {
             dropped: 0.into(),
             observer: OnceLock::new(),
             is_napping: false.into(),
+            is_gathering: false.into(),
         };
         (queue, Inbox { events: events.1, collected: collected.1 })
     }
 
     /// Never waits. An event that finds no room is counted, which makes the observer resync.
     pub fn send(&self, event: Event) -> bool {
+        let is_alone = || !self.is_gathering.load(Ordering::SeqCst);
         let (room, is_urgent) = match event {
             Event::ClassLoaded(..) | Event::ClassPrepared(..) | Event::ClassNamed(_) => (CAPACITY - RESERVE, false),
             Event::Birth(_) => (CAPACITY - RESERVE / 2, false),
-            Event::FailedLookup(_) => (CAPACITY - RESERVE, true),
-            Event::LinkError(_) | Event::ClassError(_) => (CAPACITY - RESERVE / 4, true),
+            Event::FailedLookup(_) => (CAPACITY - RESERVE, is_alone()),
+            Event::ClassError(_) => (CAPACITY - RESERVE / 4, is_alone()),
+            Event::LinkError(_) => (CAPACITY - RESERVE / 4, true),
             _ => (CAPACITY, true),
         };
         let waiting = self.events.len();
@@ -106,6 +110,11 @@ impl Queue {
 
     pub fn register_observer(&self) {
         self.observer.get_or_init(std::thread::current);
+    }
+
+    /// While it is on, the observer comes soon enough by itself, and class errors do not wake it.
+    pub fn set_gathering(&self, is_on: bool) {
+        self.is_gathering.store(is_on, Ordering::SeqCst);
     }
 
     /// For the observer, which drains the queue next.

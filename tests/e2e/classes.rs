@@ -83,6 +83,18 @@ fn counts_end_up_exact_after_the_queue_overflows() {
 }
 
 #[test]
+fn prepared_classes_are_counted_exactly_while_each_collector_moves_them() {
+    let daemon = Daemon::running();
+    side_by_side(&Vec::from_iter(feature_jdks().flat_map(Jdk::collectors)), |(jdk, collector)| {
+        let mut host = Host::natives(*jdk, &[&daemon.agent(""), collector, "-Xmx64m"]);
+        let jvm = daemon.report(host.tell(&["straggle", "3000"]).pid());
+        let counts = |loader: &&Value| json!([loader["classes"], loader["prepared"]]);
+        let counts = Value::from_iter(matching(&jvm["loaders"], "class", FACTORY).iter().map(counts));
+        assert_eq!(counts, json!([[3000, 3000], [3000, 0]]), "{collector} on {jdk:?}");
+    });
+}
+
+#[test]
 fn a_loader_that_two_threads_meet_at_once_is_one_loader() {
     let daemon = Daemon::running();
     for jdk in feature_jdks() {

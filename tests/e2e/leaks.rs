@@ -70,6 +70,7 @@ fn holders_are_independent_folded_and_direct() {
             latest.unwrap()["holders"].as_array().unwrap().clone()
         };
         assert_eq!(holders(&["SevenHolders"]).len(), 7);
+        assert_eq!(matching(&holders(&["ProbingThread"]).into(), "cause", "jni_global"), [] as [&Value; 0]);
         let crowd = holders(&["ThreadLocalOnManyThreads"]);
         assert_eq!((crowd.len(), &crowd[0]["thread_count"]), (1, &json!(200)));
         let direct = holders(&["ChainedDeployments", "ChainedDeployments"]);
@@ -127,13 +128,9 @@ fn a_canary_catches_what_fields_do_not_show() {
 
 #[test]
 fn every_collector_gives_the_same_answers_while_it_moves_objects() {
-    let collectors = |jdk: Jdk| {
-        let concurrent = ["Z", "Shenandoah"].into_iter().filter(move |_| jdk >= Jdk(17));
-        ["Serial", "Parallel", "G1"].into_iter().chain(concurrent).map(move |collector| (jdk, collector))
-    };
     let daemon = Daemon::running();
-    side_by_side(&feature_jdks().flat_map(collectors).collect::<Vec<_>>(), |(jdk, collector)| {
-        let mut host = Host::leaks(*jdk, &[&daemon.agent(""), &format!("-XX:+Use{collector}GC")]);
+    side_by_side(&feature_jdks().flat_map(Jdk::collectors).collect::<Vec<_>>(), |(jdk, collector)| {
+        let mut host = Host::leaks(*jdk, &[&daemon.agent(""), collector]);
         let pid =
             host.tell(&["fill", "500000"]).deploy("SevenHolders").deploy("JniGlobal").deploy("CleanFinalizer").pid();
         let jvm = std::thread::scope(|scope| {

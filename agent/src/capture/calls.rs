@@ -15,10 +15,27 @@ const MOST_REMEMBERED: usize = 500;
 /// It is short, because a debugger may give a method other lines.
 const MEMORY: Millis = 1000;
 
-type Described = HashMap<(u64, i64), Frame, FixedState>;
-
 /// Errors come in bursts, with much the same frames. Nobody waits for the lock.
-static RECENT: Mutex<(Millis, Described)> = Mutex::new((0, Described::with_hasher(FixedState::with_seed(0))));
+static RECENT: Mutex<Recent> = Mutex::new(Recent {
+    since: 0,
+    frames: HashMap::with_hasher(FixedState::with_seed(0)),
+    sources: HashMap::with_hasher(FixedState::with_seed(0)),
+});
+
+/// By the number of a method.
+#[derive(Default)]
+struct Recent {
+    since: Millis,
+    frames: HashMap<(u64, i64), Frame, FixedState>,
+    sources: HashMap<u64, Option<String>, FixedState>,
+}
+
+pub struct Seen<'a> {
+    pub call: Call,
+    /// The class that made it.
+    pub caller: Option<Local<'a>>,
+    pub context_loader: Option<Local<'a>>,
+}
 
 /// The frames between the caller and the JDK's native method.
 const LOADING_CODE: &[&str] = &[
@@ -44,13 +61,13 @@ const LOADING_CODE: &[&str] = &[
 const LOOKUP_METHODS: &[&str] =
     &["findClass", "findClassInternal", "loadClass", "loadClassOrNull", "forName", "forName0"];
 
-/// The current call to `System.load` or its kin, and the class that made it.
-pub fn current<'a>(jvm: Jvm<'a>) -> (Call, Option<Local<'a>>) {
+/// The current call to `System.load` or its kin.
+pub fn current(jvm: Jvm) -> Seen {
     from(jvm, &jvm.own_stack(MOST_FRAMES), MOST_FRAMES, is_loading_code)
 }
 
 /// The call that fails. `stack` starts below the frames that construct its error.
-pub fn of_error<'a>(jvm: Jvm<'a>, stack: &[StackFrame], most: usize) -> (Call, Option<Local<'a>>) {
+pub fn of_error<'a>(jvm: Jvm<'a>, stack: &[StackFrame], most: usize) -> Seen<'a> {
     from(jvm, stack, most, |frame| {
         LOOKUP_METHODS.contains(&frame.method.as_str())
             || frame.method.starts_with("defineClass")
@@ -58,35 +75,34 @@ pub fn of_error<'a>(jvm: Jvm<'a>, stack: &[StackFrame], most: usize) -> (Call, O
     })
 }
 
-fn from<'a>(
-    jvm: Jvm<'a>,
-    stack: &[StackFrame],
-    most: usize,
-    is_machinery: fn(&Frame) -> bool,
-) -> (Call, Option<Local<'a>>) {
-    let time = now();
-    let described = stack.iter().filter_map(|at| Some((at, describe(jvm, *at, time)?)));
-    let frames: Vec<_> = described.skip_while(|(_, frame)| is_machinery(frame)).take(most).collect();
-    let caller = frames.first().and_then(|(at, _)| jvm.declaring_class(at.method));
-    let call = Call {
-        thread: jvm.own_thread_name().unwrap_or_default(),
-        stack: frames.into_iter().map(|(_, frame)| frame).collect(),
-        source: caller.as_ref().and_then(|class| jvm.source_of(class.get())),
-    };
-    (call, caller)
-}
-
-fn describe(jvm: Jvm, at: StackFrame, time: Millis) -> Option<Frame> {
-    let Ok(mut recent) = RECENT.try_lock() else { return jvm.describe_frame(at) };
-    let (since, frames) = &mut *recent;
-    if time.abs_diff(*since) > MEMORY || frames.len() >= MOST_REMEMBERED {
-        frames.clear();
-        *since = time;
+fn from<'a>(jvm: Jvm<'a>, stack: &[StackFrame], most: usize, is_machinery: fn(&Frame) -> bool) -> Seen<'a> {
+    let (mut shared, mut own, time) = (RECENT.try_lock(), Recent::default(), now());
+    let recent = shared.as_deref_mut().unwrap_or(&mut own);
+    if time.abs_diff(recent.since) > MEMORY || recent.frames.len() >= MOST_REMEMBERED {
+        recent.frames.clear();
+        recent.sources.clear();
+        recent.since = time;
     }
-    Some(match frames.entry((at.method.number(), at.location)) {
-        Entry::Occupied(known) => known.get().clone(),
-        Entry::Vacant(new) => new.insert(jvm.describe_frame(at)?).clone(),
-    })
+    let (mut frames, mut top) = (Vec::new(), None);
+    for at in stack {
+        let frame = match recent.frames.entry((at.method.number(), at.location)) {
+            Entry::Occupied(known) => Some(known.into_mut()),
+            Entry::Vacant(new) => jvm.describe_frame(*at).map(|frame| new.insert(frame)),
+        };
+        if let Some(frame) = frame.filter(|frame| top.is_some() || !is_machinery(frame)) {
+            top.get_or_insert(at.method);
+            frames.push(frame.clone());
+        }
+        if frames.len() == most {
+            break;
+        }
+    }
+    let caller = top.and_then(|method| jvm.declaring_class(method));
+    let source = top.zip(caller.as_ref()).and_then(|(method, class)| {
+        recent.sources.entry(method.number()).or_insert_with(|| jvm.source_of(class.get())).clone()
+    });
+    let (thread, context_loader) = jvm.own_thread().unwrap_or_default();
+    Seen { call: Call { thread, stack: frames, source }, caller, context_loader }
 }
 
 fn is_loading_code(frame: &Frame) -> bool {

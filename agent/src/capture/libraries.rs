@@ -176,7 +176,7 @@ fn describe(jvm: Jvm, queue: &Queue, record: Ref, call: Option<Call>) -> Option<
 
 /// The library counts as owned from here, because its `JNI_OnLoad` can already be the cause of a refusal.
 pub fn before_load(jvm: Jvm, queue: &Queue, record: Ref) -> Option<Arc<Owned>> {
-    let owned = describe(jvm, queue, record, Some(calls::current(jvm).0))?;
+    let owned = describe(jvm, queue, record, Some(calls::current(jvm).call))?;
     let replaced = owners().insert(owned.library.path.clone(), owned.clone());
     drop(replaced);
     BEING_LOADED.with_borrow_mut(|loads| loads.push(owned.clone()));

@@ -9,7 +9,7 @@ use loaderwatch_protocol::natives::{FoundFile, Unbound};
 use loaderwatch_protocol::{Millis, now};
 
 use super::libraries::{self, Owned};
-use super::{calls, loaders};
+use super::{calls, held, loaders};
 use crate::jvm::{Global, Jvm, Ref};
 use crate::queue::{Event, Queue};
 use crate::{link_messages, platform};
@@ -88,10 +88,10 @@ pub fn on_unsatisfied_link(jvm: Jvm, queue: &Queue, error: Ref) -> Option<()> {
         };
         Thrower::NativeMethod(Box::new(unbound), overloaded)
     };
-    let (call, caller) = calls::current(jvm);
+    let calls::Seen { call, caller, .. } = calls::current(jvm);
     let requester = caller.map_or(Some(BOOTSTRAP), |class| loaders::of_class(jvm, queue, class.get()))?;
     queue.send(Event::LinkError(Box::new(LinkError {
-        words: Words::Of(jvm.global(error)?),
+        words: Words::Of(held::hold(jvm, error)?),
         requester,
         call,
         at: now(),

@@ -26,8 +26,11 @@ pub struct Birth {
 
 /// The id of a class's defining loader. `None` if the loader is new and the queue has no room for it.
 pub fn of_class(jvm: Jvm, queue: &Queue, class: Ref) -> Option<LoaderId> {
-    let Some(loader) = jvm.loader_of(class) else { return Some(BOOTSTRAP) };
-    known_id(jvm, loader.get()).or_else(|| announce_with_parents(jvm, queue, loader.get(), Some(class)))
+    jvm.loader_of(class).map_or(Some(BOOTSTRAP), |loader| of_definer(jvm, queue, loader.get(), class))
+}
+
+pub fn of_definer(jvm: Jvm, queue: &Queue, loader: Ref, class: Ref) -> Option<LoaderId> {
+    known_id(jvm, loader).or_else(|| announce_with_parents(jvm, queue, loader, Some(class)))
 }
 
 pub fn of_loader(jvm: Jvm, queue: &Queue, loader: Ref) -> Option<LoaderId> {

@@ -8,18 +8,43 @@ use jni::sys::jfieldID;
 
 use super::{Jvm, KnownClass, Local, Ref};
 
-/// The record's first chunk has 32.
-const MOST_PLACES: usize = 8;
+/// The record's first chunk has these many.
+const MOST_PLACES: usize = 32;
+/// How the record begins: the methods' numbers, the bytecode indexes, and the classes.
+const ARRAYS: [&[u8]; 3] = [b"[S", b"[I", b"[Ljava/lang/Object;"];
 
-/// The field `Throwable.backtrace`, in a JVM where it starts with the methods' numbers and the bytecode indexes.
-struct Backtrace(KnownClass, jfieldID);
+/// The field `Throwable.backtrace`, in a JVM where it has that form.
+struct Field(KnownClass, jfieldID);
 
 // SAFETY: a field's id is only a number, and JNI lets every thread use it.
-unsafe impl Send for Backtrace {}
+unsafe impl Send for Field {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Backtrace {}
+unsafe impl Sync for Field {}
 
-static BACKTRACE: OnceLock<Option<Backtrace>> = OnceLock::new();
+static FIELD: OnceLock<Option<Field>> = OnceLock::new();
+
+/// The top frames below a throwable's constructors.
+pub struct Backtrace<'a> {
+    jvm: Jvm<'a>,
+    record: Local<'a>,
+    methods: [i16; MOST_PLACES],
+    indexes: [i32; MOST_PLACES],
+}
+
+impl<'a> Backtrace<'a> {
+    /// A number for each frame, which differs from place to place in a class. Zeros follow the last.
+    pub fn places(&self) -> impl Iterator<Item = u64> {
+        let place = |(method, index): (&i16, &i32)| u64::from(*method as u16) << 32 | u64::from(*index as u32);
+        self.methods.iter().zip(&self.indexes).map(place)
+    }
+
+    pub fn classes(&self) -> impl Iterator<Item = Local<'a>> {
+        // SAFETY: the record has the form of the sample, whose third array holds that many references.
+        let classes = unsafe { self.jvm.element(self.record.get(), 2) };
+        // SAFETY: as above.
+        (0..MOST_PLACES).map_while(move |index| unsafe { self.jvm.element(classes.as_ref()?.get(), index) })
+    }
+}
 
 impl<'a> Jvm<'a> {
     /// JDK 8 hides this field from JVMTI.
@@ -36,48 +61,45 @@ impl<'a> Jvm<'a> {
 
     /// Learns the form of the record from a throwable of our own.
     pub fn learn_backtraces(self) {
+        let is_array = |array: Ref, signature: &[u8], least: usize| {
+            (*self.signature(self.class_of(array)?.get())? == *signature).then_some(())?;
+            // SAFETY: its signature says that it is an array.
+            (unsafe { jni!(self, v1_1.GetArrayLength(array.raw())) } >= least as i32).then_some(())
+        };
         let learn = || {
             let class = self.boot_class(c"java/lang/Throwable")?;
             let field = self.backtrace_field(class.get())?;
-            let sample = self.with_env(|env| {
+            let sample = self.keep_result(|env| {
                 // SAFETY: it is a class, it outlives this closure, and the wrapper does not delete it.
                 let class = unsafe { JClass::from_raw(env, class.get().raw()) };
-                let sample = env.new_object(&class, jni_sig!("()V"), &[])?;
-                // SAFETY: it is a local reference that lasts until this closure ends.
-                Ok(unsafe { Ref::from_raw(sample.as_raw()) }.and_then(|sample| self.global(sample)))
+                env.new_object(&class, jni_sig!("()V"), &[])
             });
             let sample = sample.ok()??;
             // SAFETY: the sample is a `Throwable`, and the field holds a reference.
             let record = unsafe { self.own(jni!(self, v1_1.GetObjectField(sample.get().raw(), field))) }?;
-            let mut arrays = self.array_elements(record.get())?;
-            let has_room_for = |array: Local, signature: &[u8]| {
-                let is_it = *self.signature(self.class_of(array.get())?.get())? == *signature;
-                // SAFETY: its signature says that it is an array.
-                (is_it && unsafe { jni!(self, v1_1.GetArrayLength(array.get().raw())) } >= MOST_PLACES as i32)
-                    .then_some(())
-            };
-            has_room_for(arrays.next()?, b"[S")?;
-            has_room_for(arrays.next()?, b"[I")?;
-            Some(Backtrace(class, field))
+            is_array(record.get(), b"[Ljava/lang/Object;", ARRAYS.len())?;
+            for (index, signature) in ARRAYS.into_iter().enumerate() {
+                // SAFETY: the record is an array of references that is long enough.
+                is_array(unsafe { self.element(record.get(), index) }?.get(), signature, MOST_PLACES)?;
+            }
+            Some(Field(class, field))
         };
-        BACKTRACE.get_or_init(learn);
+        FIELD.get_or_init(learn);
     }
 
-    /// A number for each of the top frames below the constructors, which differs from place to place in the code.
     /// `None` in a JVM that keeps no such record.
-    pub fn places(self, throwable: Ref) -> Option<[u64; MOST_PLACES]> {
-        let Backtrace(class, field) = BACKTRACE.get()?.as_ref()?;
+    pub fn backtrace(self, throwable: Ref) -> Option<Backtrace<'a>> {
+        let Field(class, field) = FIELD.get()?.as_ref()?;
         self.is_instance(throwable, class).then_some(())?;
         let (mut methods, mut indexes) = ([0; MOST_PLACES], [0; MOST_PLACES]);
         // SAFETY: it is a `Throwable`. Only the JVM writes the field, and always a record of the form that the sample
         // had. So both arrays have these types and enough elements, as the buffers have, and nothing is thrown.
         unsafe {
             let record = self.own(jni!(self, v1_1.GetObjectField(throwable.raw(), *field)))?;
-            let array = |index| self.own(jni!(self, v1_1.GetObjectArrayElement(record.get().raw(), index)));
-            let (shorts, ints, count) = (array(0)?, array(1)?, MOST_PLACES as i32);
-            jni!(self, v1_1.GetShortArrayRegion(shorts.get().raw(), 0, count, methods.as_mut_ptr()));
-            jni!(self, v1_1.GetIntArrayRegion(ints.get().raw(), 0, count, indexes.as_mut_ptr()));
+            let (shorts, ints) = (self.element(record.get(), 0)?, self.element(record.get(), 1)?);
+            jni!(self, v1_1.GetShortArrayRegion(shorts.get().raw(), 0, MOST_PLACES as i32, methods.as_mut_ptr()));
+            jni!(self, v1_1.GetIntArrayRegion(ints.get().raw(), 0, MOST_PLACES as i32, indexes.as_mut_ptr()));
+            Some(Backtrace { jvm: self, record, methods, indexes })
         }
-        Some(std::array::from_fn(|at| u64::from(methods[at] as u16) << 32 | u64::from(indexes[at] as u32)))
     }
 }

@@ -2,12 +2,13 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ptr;
 
 use jni::sys::{JNIEnv, jlong, jmethodID, jobject};
 
 use super::jvmti::{RawEnv, Scratch};
-use super::{Jvm, Jvmti, MethodId, Ref, Result};
+use super::{Jvm, Jvmti, Local, MethodId, Ref, Result};
 
 /// A native method that is about to be bound to a function.
 pub struct Binding<'a> {
@@ -31,14 +32,16 @@ pub trait Listener {
     fn vm_init(_: Jvm) {}
     fn vm_death(_: Jvm) {}
     fn thread_start(_: Jvm, _thread: Ref) {}
-    fn class_load(_: Jvm, _class: Ref) {}
-    fn class_prepare(_: Jvm, _class: Ref) {}
+    fn class_load<'a>(_: Jvm<'a>, _class: &Local<'a>) {}
+    fn class_prepare<'a>(_: Jvm<'a>, _class: &Local<'a>) {}
     /// Answers with another address to bind.
     fn native_bind(_: Jvm, _: &Binding) -> Option<*mut c_void> {
         None
     }
     /// May run inside the collector, where the JVM must not be called.
     fn object_free(_tag: i64) {}
+    /// A pause of the collector begins or ends. The JVM must not be called.
+    fn collector_pause(_begins: bool) {}
 }
 
 macro_rules! notifications {
@@ -59,6 +62,8 @@ notifications! {
     ClassLoad = 55,
     ClassPrepare = 56,
     NativeMethodBind = 67,
+    GarbageCollectionStart = 81,
+    GarbageCollectionFinish = 82,
     ObjectFree = 83,
 }
 
@@ -76,6 +81,8 @@ impl Jvmti {
             (Notification::ClassLoad, class_event::<L, false> as *const c_void),
             (Notification::ClassPrepare, class_event::<L, true> as *const c_void),
             (Notification::NativeMethodBind, native_bind::<L> as *const c_void),
+            (Notification::GarbageCollectionStart, collector_pause::<L, true> as *const c_void),
+            (Notification::GarbageCollectionFinish, collector_pause::<L, false> as *const c_void),
             (Notification::ObjectFree, object_free::<L> as *const c_void),
         ] {
             table[event as usize - FIRST] = callback;
@@ -122,9 +129,11 @@ unsafe extern "system" fn class_event<L: Listener, const PREPARE: bool>(
     _: jobject,
     class: jobject,
 ) {
-    // SAFETY: the JVM passes this thread's environment, and a local reference that lasts for the call.
-    if let (Some(jvm), Some(class)) = unsafe { (Jvm::from_raw(env), Ref::from_raw(class)) } {
-        if PREPARE { L::class_prepare(jvm, class) } else { L::class_load(jvm, class) }
+    // SAFETY: the JVM passes this thread's environment.
+    let Some(jvm) = (unsafe { Jvm::from_raw(env) }) else { return };
+    // SAFETY: it is a local reference that lasts for the call. It stays the JVM's, since it is never dropped.
+    if let Some(class) = unsafe { jvm.own(class) }.map(ManuallyDrop::new) {
+        if PREPARE { L::class_prepare(jvm, &class) } else { L::class_load(jvm, &class) }
     }
 }
 
@@ -146,4 +155,8 @@ unsafe extern "system" fn native_bind<L: Listener>(
 
 unsafe extern "system" fn object_free<L: Listener>(_: RawEnv, tag: jlong) {
     L::object_free(tag);
+}
+
+unsafe extern "system" fn collector_pause<L: Listener, const BEGINS: bool>(_: RawEnv) {
+    L::collector_pause(BEGINS);
 }

@@ -61,6 +61,13 @@ impl<'a> Jvm<'a> {
         }
     }
 
+    /// For a callback, whose references the JVM frees when it returns.
+    pub fn loader_for_now(self, class: &Local<'a>) -> Option<Ref<'a>> {
+        let loader = std::mem::ManuallyDrop::new(self.loader_of(class.get())?);
+        // SAFETY: nothing deletes the reference, so it lasts as long as this native call.
+        unsafe { Ref::from_raw(loader.get().raw()) }
+    }
+
     fn status(self, class: Ref) -> i32 {
         let mut status = 0;
         // SAFETY: JVMTI checks that `class` is one, and `status` is a place for the answer.
@@ -114,7 +121,7 @@ impl<'a> Jvm<'a> {
     /// Defines a class in a new loader that nothing refers to, and returns that loader.
     pub fn define_in_new_loader(self, name: &str, bytes: &[u8]) -> Result<Global> {
         let class = self.boot_class(c"java/security/SecureClassLoader").ok_or("SecureClassLoader was not found")?;
-        let defined = self.with_env(|env| {
+        let defined = self.keep_result(|env| {
             // SAFETY: it is a class, it outlives this closure, and the wrapper does not delete it.
             let class = unsafe { JClass::from_raw(env, class.get().raw()) };
             let no_parent = JValue::Object(&JObject::null());
@@ -129,8 +136,7 @@ impl<'a> Jvm<'a> {
                 jni_sig!("(Ljava/lang/String;[BII)Ljava/lang/Class;"),
                 &arguments,
             )?;
-            // SAFETY: it is a local reference that lasts until this closure ends.
-            Ok(unsafe { Ref::from_raw(loader.as_raw()) }.and_then(|loader| self.global(loader)))
+            Ok(loader)
         });
         defined?.ok_or_else(|| "the JVM has no room for a reference".into())
     }

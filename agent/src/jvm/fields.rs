@@ -7,7 +7,7 @@ use std::sync::{Arc, RwLock};
 
 use jni::sys::jfieldID;
 
-use super::{Jvm, Local, Ref};
+use super::{Jdk, Jvm, Local, Ref};
 
 const STATIC: i32 = 0x8;
 const MOST_CACHED_LAYOUTS: usize = 256;
@@ -53,7 +53,8 @@ impl Layout {
     pub(super) fn instance_field(&self, name: &str) -> Option<&Field> {
         let (levels, name) = match name.split_once('#') {
             Some((owner, name)) => {
-                let level = self.0.iter().rposition(|(class, _)| class.rsplit('.').next() == Some(owner))?;
+                let is_package = |rest: &str| rest.is_empty() || rest.ends_with('.');
+                let level = self.0.iter().rposition(|(class, _)| class.strip_suffix(owner).is_some_and(is_package))?;
                 (&self.0[level..], name)
             }
             None => (&self.0[..], name),
@@ -175,16 +176,20 @@ impl<'a> Jvm<'a> {
         }
         // SAFETY: it is an array of references.
         let length = unsafe { jni!(self, v1_1.GetArrayLength(array.raw())) };
-        // SAFETY: the index is in bounds, so nothing is thrown. The answer is null or a new local reference.
-        let element = move |index| unsafe { self.own(jni!(self, v1_1.GetObjectArrayElement(array.raw(), index))) };
-        Some((0..length).filter_map(element))
+        // SAFETY: the index is in bounds.
+        Some((0..length as usize).filter_map(move |index| unsafe { self.element(array, index) }))
+    }
+
+    /// # Safety
+    /// `array` is an array of references, and `index` is within it.
+    pub(super) unsafe fn element(self, array: Ref, index: usize) -> Option<Local<'a>> {
+        // SAFETY: the caller vouches for both, so nothing is thrown. The answer is null or a new local reference.
+        unsafe { self.own(jni!(self, v1_1.GetObjectArrayElement(array.raw(), index as i32))) }
     }
 
     /// `None` if the object is not a string.
     pub fn string(self, object: Ref) -> Option<String> {
-        if *self.signature(self.class_of(object)?.get())? != *b"Ljava/lang/String;" {
-            return None;
-        }
+        self.is_instance(object, Jdk::string_class()?).then_some(())?;
         // SAFETY: it is a string, the region is within it, and the buffer has room for the region.
         unsafe {
             let length = jni!(self, v1_1.GetStringLength(object.raw())).min(MOST_CHARACTERS);

@@ -35,6 +35,7 @@ impl Libraries {
 }
 
 static JDK: OnceLock<Jdk> = OnceLock::new();
+static STRING: OnceLock<KnownClass> = OnceLock::new();
 
 /// Opens one of the JDK's own libraries.
 pub(super) fn open(jvmti: Jvmti, name: &str) -> Result<Library> {
@@ -48,9 +49,9 @@ pub(super) fn open(jvmti: Jvmti, name: &str) -> Result<Library> {
 }
 
 impl Jdk {
-    pub fn open(jvmti: Jvmti, is_openj9: bool) -> Result<()> {
-        let jvm = platform::open_mapped(&libloading::library_filename("jvm").to_string_lossy());
-        let libraries = Libraries([open(jvmti, "java")?].into_iter().chain(jvm).collect());
+    pub fn open(jvm: Jvm, is_openj9: bool) -> Result<()> {
+        let libjvm = platform::open_mapped(&libloading::library_filename("jvm").to_string_lossy());
+        let libraries = Libraries([open(jvm.jvmti, "java")?].into_iter().chain(libjvm).collect());
         // SAFETY: these are the types that `jvm.h` declares.
         let (find_boot_class, get_protection_domain) = unsafe {
             (
@@ -59,7 +60,13 @@ impl Jdk {
             )
         };
         JDK.get_or_init(|| Jdk { libraries, find_boot_class, get_protection_domain });
+        let string = jvm.boot_class(c"java/lang/String").ok_or("java.lang.String was not found")?;
+        STRING.get_or_init(|| string);
         Ok(())
+    }
+
+    pub(super) fn string_class() -> Option<&'static KnownClass> {
+        STRING.get()
     }
 
     /// A function of libjava or libjvm.

@@ -145,6 +145,7 @@ const CAPABILITIES: &[(&str, usize)] = &[
     ("can_get_source_file_name", 11),
     ("can_get_line_numbers", 12),
     ("can_generate_native_method_bind_events", 30),
+    ("can_generate_garbage_collection_events", 31),
     ("can_generate_object_free_events", 32),
 ];
 

@@ -73,21 +73,12 @@ impl<'a> Jvm<'a> {
         else {
             return Vec::new();
         };
-        let elements = self.with_env(|env| {
+        let elements = self.keep_result(|env| {
             // SAFETY: both references outlive this closure, and these wrappers do not delete them.
             let (class, throwable) =
                 unsafe { (JClass::from_raw(env, class.get().raw()), JObject::from_raw(env, throwable.raw())) };
-            let elements = env
-                .call_nonvirtual_method(
-                    &throwable,
-                    &class,
-                    jni::jni_str!("getStackTrace"),
-                    jni_sig!("()[Ljava/lang/StackTraceElement;"),
-                    &[],
-                )?
-                .l()?;
-            // SAFETY: it is null, or a local reference that lasts until this closure ends.
-            Ok(unsafe { Ref::from_raw(elements.as_raw()) }.and_then(|elements| self.global(elements)))
+            let (name, signature) = (jni::jni_str!("getStackTrace"), jni_sig!("()[Ljava/lang/StackTraceElement;"));
+            env.call_nonvirtual_method(&throwable, &class, name, signature, &[])?.l()
         });
         let frame = |element: Local| {
             let (text, line) =
@@ -174,19 +165,20 @@ impl<'a> Jvm<'a> {
         Some(Frame { class, method, file: file.map(|file| file.decode()), line, is_native: frame.location < 0 })
     }
 
-    pub fn own_thread_name(self) -> Option<String> {
+    /// This thread's name and context loader.
+    pub fn own_thread(self) -> Option<(String, Option<Local<'a>>)> {
         let (thread, none) = (self.current_thread()?, ptr::null_mut());
         let mut info =
             ThreadInfo { name: ptr::null_mut(), priority: 0, is_daemon: false, group: none, context_loader: none };
         // SAFETY: JVMTI checks that `thread` is one. It allocates the name, and makes two new local references.
         unsafe {
             self.jvmti.GetThreadInfo(thread.get().raw(), &mut info).ok()?;
-            drop((self.own(info.group), self.own(info.context_loader)));
+            let (_group, context_loader) = (self.own(info.group), self.own(info.context_loader));
             let name = self.jvmti.text(|out| {
                 *out = info.name;
                 Ok(())
             });
-            Some(name?.decode())
+            Some((name?.decode(), context_loader))
         }
     }
 

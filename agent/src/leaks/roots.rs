@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 use loaderwatch_protocol::facts::{Frame, LoaderId};
 use loaderwatch_protocol::leaks::RootKind;
+use loaderwatch_protocol::now;
 
 use super::live_heap::{LiveHeap, stays};
 use super::search::Search;
+use crate::capture::held;
 use crate::jvm::{Global, Jvm, Local, Reach, Ref, Result, Value};
 
 /// A thread that is in a suspect's code below this depth goes unseen.
@@ -56,6 +58,7 @@ impl PausedRoots {
     /// `deep` has the loaders that are running, whose classes may link to a suspect's.
     pub fn list(jvm: Jvm, suspects: &HashMap<LoaderId, LoaderId>, deep: Option<&HashSet<LoaderId>>) -> Result<Self> {
         let is_suspects = |class: &Local| suspects.contains_key(&jvm.loader_tag(class.get()));
+        let listed_at = now();
         let hidden = match deep {
             None => jvm.hidden_roots(&Reach::Roots)?,
             Some(running) => {
@@ -118,10 +121,16 @@ impl PausedRoots {
         let mut seen = HashSet::default();
         for root in hidden.roots {
             let thread = threads.get(&root.thread_id).cloned();
-            // A thread that Java code cannot see, such as a compiler's, holds things for a moment only.
-            let counts = root.kind != RootKind::StackLocal || (thread.is_some() && !exiting.contains(&root.thread_id));
-            if let Some(object) =
-                objects[root.object].clone().filter(|_| counts && seen.insert((root.kind, root.thread_id, root.object)))
+            let counts = |object: &Rc<Global>| match root.kind {
+                // A thread that Java code cannot see, such as a compiler's, holds things for a moment only.
+                RootKind::StackLocal => thread.is_some() && !exiting.contains(&root.thread_id),
+                RootKind::JniGlobal => !held::may_be_ours(jvm, object.get(), listed_at),
+                _ => true,
+            };
+            if let Some(object) = objects[root.object]
+                .clone()
+                .filter(counts)
+                .filter(|_| seen.insert((root.kind, root.thread_id, root.object)))
             {
                 listed.roots.push((
                     Origin {

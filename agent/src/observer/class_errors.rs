@@ -37,10 +37,12 @@ impl Observer<'_> {
         }
         for error in std::mem::take(&mut self.unread_class_errors) {
             let (age, throwable) = (now().saturating_sub(error.at), error.error.get());
-            let is_ready = self.jvm.field(throwable, "Throwable#detailMessage").is_some()
-                || cause_of(self.jvm, throwable).is_some();
+            let is_ready = || {
+                self.jvm.field(throwable, "Throwable#detailMessage").is_some()
+                    || cause_of(self.jvm, throwable).is_some()
+            };
             match () {
-                () if is_ready && age >= RIPENING => drop(self.describe(error)),
+                () if age >= RIPENING && is_ready() => drop(self.describe(error)),
                 () if age < MESSAGE_LIMIT => self.unread_class_errors.push(error),
                 () => {}
             }
@@ -131,20 +133,23 @@ impl Observer<'_> {
 
     fn store(&mut self, mut error: LinkageError) {
         let at = error.last_at;
-        let kind = |error: &LinkageError| {
-            let caller = error.call.stack.first().filter(|_| error.class.is_empty()).map(|frame| frame.class.clone());
-            (error.fault, error.class.clone(), error.member.clone(), caller, error.requester.loader.lineage())
+        let is_same = |one: &LinkageError, other: &LinkageError| {
+            let caller = |error: &LinkageError| error.call.stack.first().map(|frame| frame.class.clone());
+            (one.fault, &one.class, &one.member) == (other.fault, &other.class, &other.member)
+                && (!one.class.is_empty() || caller(one) == caller(other))
+                && one.requester.loader.lineage() == other.requester.loader.lineage()
         };
         // Probes have a list of their own, so that they push out no error, nor a lookup of a class that is there.
         let is_probe =
             error.fault == Fault::NotFound && self.loaders.definers(ClassKey::of_name(&error.class)).is_empty();
         if is_probe {
             error.call.stack.truncate(PROBE_FRAMES);
-            self.agent.outbox.edit(|ledger| {
-                fold(Probes, ledger, error, at, |probe| (probe.class.clone(), probe.requester.loader.id), |_, _| {})
-            });
+            let is_same = |one: &LinkageError, other: &LinkageError| {
+                (one.requester.loader.id, &one.class) == (other.requester.loader.id, &other.class)
+            };
+            self.agent.outbox.edit(|ledger| fold(Probes, ledger, error, at, is_same, |_, _| {}));
         } else {
-            self.agent.outbox.edit(|ledger| fold(LinkageErrors, ledger, error, at, kind, |_, _| {}));
+            self.agent.outbox.edit(|ledger| fold(LinkageErrors, ledger, error, at, is_same, |_, _| {}));
         }
     }
 

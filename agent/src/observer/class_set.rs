@@ -12,24 +12,25 @@ pub struct ClassSet {
     hidden: usize,
 }
 
-#[derive(Default)]
-struct Seen {
-    prepared: bool,
-    /// Its load event has come. A second one for a hidden class means a new class under a reused name.
-    announced: bool,
-}
+/// Bits.
+type Seen = u8;
+const PREPARED: Seen = 1;
+/// Its load event has come. A second one for a hidden class means a new class under a reused name.
+const ANNOUNCED: Seen = 2;
 
 impl ClassSet {
     pub fn load(&mut self, key: ClassKey) {
-        if key.is_hidden() && self.known.get(&key).is_some_and(|seen| seen.announced) {
+        if key.is_hidden() && self.known.get(&key).is_some_and(|seen| seen & ANNOUNCED != 0) {
             self.known.remove(&key);
             self.hidden -= 1;
         }
-        self.find(key).announced = true;
+        *self.find(key) |= ANNOUNCED;
     }
 
     pub fn prepare(&mut self, key: ClassKey) {
-        if !std::mem::replace(&mut self.find(key).prepared, true) {
+        let seen = self.find(key);
+        if *seen & PREPARED == 0 {
+            *seen |= PREPARED;
             self.prepared += 1;
         }
     }

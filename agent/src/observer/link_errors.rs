@@ -8,7 +8,7 @@ use loaderwatch_protocol::facts::{Library, LoaderId, LoaderState, Party, Refusal
 use loaderwatch_protocol::natives::{Failure, Heal, HealMode, Unbound, stem};
 use loaderwatch_protocol::{Millis, now};
 
-use super::records::{Failures, Heals, Refusals, UnboundMethods, fold, party};
+use super::records::{Failures, Heals, Refusals, UnboundMethods, fold, party, same_in};
 use super::{MESSAGE_PAUSE, Observer};
 use crate::capture::libraries::{self, Owned};
 use crate::capture::link_errors::{Inspected, LinkError, Thrower, Words};
@@ -110,7 +110,7 @@ impl Observer<'_> {
             let owner = owner.map(|owner| (owner.lineage(), owner.state() == LoaderState::Running));
             (refusal.path.clone(), refusal.requester.loader.lineage(), owner, refusal.still_loading)
         };
-        self.agent.outbox.edit(|ledger| fold(Refusals, ledger, refusal, at, kind, |_, _| {}));
+        self.agent.outbox.edit(|ledger| fold(Refusals, ledger, refusal, at, same_in(kind), |_, _| {}));
     }
 
     fn record_failure(&mut self, mut failure: Failure, file: Option<Inspected>, at: Millis) -> Option<()> {
@@ -146,7 +146,7 @@ impl Observer<'_> {
                 (failure.since, failure.overcome_at) = (earlier.since, earlier.overcome_at);
             }
         };
-        let (id, count) = self.agent.outbox.edit(|ledger| fold(Failures, ledger, failure, at, kind, inherit));
+        let (id, count) = self.agent.outbox.edit(|ledger| fold(Failures, ledger, failure, at, same_in(kind), inherit));
         if count.is_power_of_two() {
             self.files.run(move |agent| files::look_into(agent, id, needs.unwrap_or_default(), folders));
         }
@@ -161,7 +161,8 @@ impl Observer<'_> {
             is_new_loader = unbound.requester.loader.id != earlier.requester.loader.id;
             unbound.exported_by.clone_from(&earlier.exported_by);
         };
-        let (id, count) = self.agent.outbox.edit(|ledger| fold(UnboundMethods, ledger, unbound, at, kind, inherit));
+        let (id, count) =
+            self.agent.outbox.edit(|ledger| fold(UnboundMethods, ledger, unbound, at, same_in(kind), inherit));
         if is_new_loader || count.is_power_of_two() {
             self.files.run(move |agent| files::find_exporters(agent, id, &symbols));
         }
@@ -175,7 +176,7 @@ impl Observer<'_> {
         // A copy must not hide what holds a stopped owner.
         self.has_stopped_owner |= state == LoaderState::Stopped && heal.by == Some(HealMode::Copy);
         let kind = |heal: &Heal| (heal.path.clone(), heal.requester.loader.lineage(), heal.by);
-        self.agent.outbox.edit(|ledger| fold(Heals, ledger, heal, at, kind, |_, _| {}));
+        self.agent.outbox.edit(|ledger| fold(Heals, ledger, heal, at, same_in(kind), |_, _| {}));
         Some(())
     }
 }

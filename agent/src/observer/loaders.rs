@@ -107,7 +107,8 @@ impl Loaders {
     pub fn definers(&self, key: ClassKey) -> Vec<LoaderId> {
         let mut ids: Vec<_> =
             self.tracked.iter().filter(|(_, tracked)| tracked.classes.contains(key)).map(|(id, _)| *id).collect();
-        ids.sort_unstable_by_key(|id| std::cmp::Reverse(*id));
+        ids.sort_unstable();
+        ids.reverse();
         ids
     }
 
@@ -280,9 +281,7 @@ impl Loaders {
 impl Tracked {
     fn publish(&mut self, ledger: &mut Ledger, id: LoaderId) {
         self.is_published = true;
-        ledger.edit_loader(id, |loader| {
-            (loader.defined, loader.prepared) = (self.classes.defined, self.classes.prepared)
-        });
+        ledger.set_counts(id, self.classes.defined, self.classes.prepared);
     }
 }
 

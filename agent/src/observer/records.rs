@@ -50,18 +50,18 @@ lists!(
     LinkageErrors: LinkageError in linkage_errors, Probes: Probe in probes
 );
 
-/// Stores a record in place of the one of the same `kind`, from which it may `inherit`. It counts as one, unless it has
+/// Stores a record in place of the one that `is_same`, from which it may `inherit`. It counts as one, unless it has
 /// a count. Returns its id and its count so far.
-pub fn fold<L: List, K: PartialEq>(
+pub fn fold<L: List>(
     _: L,
     ledger: &mut Ledger,
     mut record: L::Record,
     at: Millis,
-    kind: impl Fn(&L::Record) -> K,
+    is_same: impl Fn(&L::Record, &L::Record) -> bool,
     inherit: impl FnOnce(&mut L::Record, &L::Record),
 ) -> (u64, u64) {
-    let (table, wanted, added) = (L::table(ledger.facts()), kind(&record), L::tally(&record).0.max(1));
-    let (id, (count, first_at, _)) = match table.iter().find(|(_, earlier)| kind(earlier) == wanted) {
+    let (table, added) = (L::table(ledger.facts()), L::tally(&record).0.max(1));
+    let (id, (count, first_at, _)) = match table.iter().find(|(_, earlier)| is_same(earlier, &record)) {
         Some((id, earlier)) => {
             inherit(&mut record, earlier);
             (*id, L::tally(earlier))
@@ -77,6 +77,10 @@ pub fn fold<L: List, K: PartialEq>(
     };
     ledger.put(L::fact(record, id, (count + added, first_at, at)));
     (id, count + added)
+}
+
+pub fn same_in<R, K: PartialEq>(kind: impl Fn(&R) -> K) -> impl Fn(&R, &R) -> bool {
+    move |one, other| kind(one) == kind(other)
 }
 
 /// A loader as it was at one time.

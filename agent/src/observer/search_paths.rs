@@ -143,7 +143,7 @@ fn entries(
     };
     let with = |locations: Vec<Location>, standing| locations.into_iter().map(move |location| (location, standing));
     let mut modules = at("nameToModule[].ModuleReference#location.string");
-    modules.sort();
+    modules.sort_unstable();
     let mut entries: Vec<_> = with(modules, Standing::Module).collect();
     match kind.class_path.as_deref() {
         // The JDK's own lists have each manifest's Class-Path in its place, once the jar with the manifest is open.

@@ -17,6 +17,9 @@ use crate::model::JvmKey;
 
 /// Keeps the reading off a JVM's start, and off each step of a deployment.
 const REST: Duration = Duration::from_secs(5);
+/// After the rest, changes must have paused for this long, unless they go on past the limit.
+const LULL: Duration = Duration::from_secs(1);
+const LULL_LIMIT: Duration = Duration::from_secs(30);
 const REST_AFTER_ERROR: Duration = Duration::from_millis(50);
 /// Indexing takes at most one part in this many of the time.
 const DUTY: u32 = 20;
@@ -56,7 +59,7 @@ fn work(remote: &Remote, changes: &Receiver<()>, errors: &Receiver<()>, is_exiti
     loop {
         select! {
             recv(errors) -> error => error.ok()?,
-            recv(changes) -> change => change.ok().map(|()| _ = errors.recv_timeout(rest))?,
+            recv(changes) -> change => change.ok().map(|()| wait_for_lull(rest, changes, errors))?,
         }
         let (start, is_last) = (Instant::now(), is_exiting.load(Ordering::Acquire));
         let _ = changes.try_recv();
@@ -67,6 +70,15 @@ fn work(remote: &Remote, changes: &Receiver<()>, errors: &Receiver<()>, is_exiti
         }
         rest = REST.max(start.elapsed() * DUTY);
         std::thread::sleep(REST_AFTER_ERROR);
+    }
+}
+
+fn wait_for_lull(rest: Duration, changes: &Receiver<()>, errors: &Receiver<()>) {
+    let (limit, mut pause) = (Instant::now() + rest + LULL_LIMIT, rest);
+    while errors.recv_timeout(std::mem::replace(&mut pause, LULL)).is_err_and(|error| error.is_timeout()) {
+        if changes.try_recv().is_err() || Instant::now() >= limit {
+            return;
+        }
     }
 }
 

@@ -7,7 +7,9 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 
 /** A loader that makes up empty classes, as fast as the JVM takes them. */
 final class ClassFactory extends ClassLoader {
@@ -31,6 +33,28 @@ final class ClassFactory extends ClassLoader {
                 factory.defineOne(index % 2 == 0);
             }
         });
+    }
+
+    /** Defines classes in two new loaders in turn. Those of the first are initialised a while later, among collections. */
+    static void straggle(int count) throws ClassNotFoundException {
+        ClassFactory used = new ClassFactory(null);
+        ClassFactory unused = new ClassFactory(null);
+        List<String> waiting = new ArrayList<>();
+        Thread collector = new Thread(() -> {
+            while (!Thread.interrupted()) {
+                System.gc();
+                LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(3));
+            }
+        });
+        collector.start();
+        for (int left = count - 1; left >= 0; left--) {
+            waiting.add(used.defineOne(false));
+            unused.defineOne(false);
+            while (left % 100 == 0 && !waiting.isEmpty()) {
+                Class.forName(waiting.remove(0), true, used);
+            }
+        }
+        collector.interrupt();
     }
 
     /** Has two threads define the first class of each new loader at the same moment. */
@@ -63,7 +87,7 @@ final class ClassFactory extends ClassLoader {
         }
     }
 
-    private void defineOne(boolean initialise) {
+    private String defineOne(boolean initialise) {
         String name = "made.Up" + SERIAL.incrementAndGet();
         byte[] bytes = emptyClass(name);
         defineClass(name, bytes, 0, bytes.length);
@@ -74,6 +98,7 @@ final class ClassFactory extends ClassLoader {
         } catch (ClassNotFoundException impossible) {
             throw new IllegalStateException(impossible);
         }
+        return name;
     }
 
     private static byte[] emptyClass(String name) {

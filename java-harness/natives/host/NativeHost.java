@@ -97,6 +97,9 @@ public final class NativeHost {
             case "classes": // NAME THREADS COUNT
                 ClassFactory.define(LOADERS.get(words[1]), Integer.parseInt(words[2]), Integer.parseInt(words[3]));
                 return null;
+            case "straggle": // COUNT
+                ClassFactory.straggle(Integer.parseInt(words[1]));
+                return null;
             case "race": // LOADERS
                 ClassFactory.race(Integer.parseInt(words[1]));
                 return null;

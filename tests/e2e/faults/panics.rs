@@ -47,6 +47,22 @@ fn in_a_callback() {
     turns_part_off(feature_jdks(), "", &sites);
 }
 
+/// It shows too that each collector tells of its pauses, which the count of prepared classes relies on.
+#[test]
+fn in_a_pause_of_each_collector() {
+    let daemon = Daemon::running();
+    side_by_side(&Vec::from_iter(feature_jdks().flat_map(Jdk::collectors)), |(jdk, collector)| {
+        let library = built("faults/debug/libloaderwatch_agent.so");
+        let agent = format!("-agentpath:{library}=socket={}", daemon.socket());
+        let mut command = Host::natives_command(*jdk, &[&agent, collector]);
+        let mut host = Host::start(command.env("LOADERWATCH_PANIC", "collector_pause"));
+        assert_eq!(host.ask(&["collect"]), "alive 0");
+        let parts = &daemon.report(host.pid())["agent"]["parts"];
+        assert_has(&parts["classes"]["failed"], &["injected at collector_pause"]);
+        assert_eq!(host.process.finish(), 0);
+    });
+}
+
 #[test]
 fn in_a_hook() {
     let sites = ["find_builtin", "file_attributes", "heal", "loaded"].map(|site| (site, "natives"));

@@ -22,6 +22,13 @@ pub fn feature_jdks() -> impl Iterator<Item = Jdk> {
 }
 
 impl Jdk {
+    /// The option for each collector that it has.
+    pub fn collectors(self) -> impl Iterator<Item = (Jdk, &'static str)> {
+        let concurrent = ["-XX:+UseZGC", "-XX:+UseShenandoahGC"].into_iter().filter(move |_| self >= Jdk(17));
+        let all = ["-XX:+UseSerialGC", "-XX:+UseParallelGC", "-XX:+UseG1GC"].into_iter().chain(concurrent);
+        all.map(move |collector| (self, collector))
+    }
+
     pub fn home(self) -> String {
         cached(&format!("jdk{}", self.0))
     }
