@@ -90,11 +90,12 @@ pub fn run(jvm: Jvm, agent: &Agent, jobs: Receiver<Job>) {
 }
 
 fn list_classes(jvm: Jvm, agent: &Agent, request: u64) -> Result<()> {
+    let mut source_of = jvm.sources();
     let describe = |class: Local| {
         let name = jvm.class_name(class.get()).filter(|name| !name.ends_with("[]"))?;
         let loader =
             jvm.loader_of(class.get()).map_or(Some(BOOTSTRAP), |loader| loaders::known_id(jvm, loader.get()))?;
-        let (source, prepared) = (jvm.source_of(class.get()), jvm.is_prepared(class.get()));
+        let (source, prepared) = (source_of(class.get()), jvm.is_prepared(class.get()));
         Some(ClassEvent { at: None, name, loader, source, prepared })
     };
     let mut classes = jvm.loaded_classes()?.into_iter().filter_map(describe).peekable();

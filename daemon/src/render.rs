@@ -9,6 +9,7 @@ mod which;
 
 use std::fmt::{self, Write as _};
 use std::io::{self, IsTerminal, Write};
+use std::ops::Range;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
@@ -31,16 +32,26 @@ const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 const GREEN: Style = AnsiColor::Green.on_default();
 
 #[derive(Default)]
-pub struct Page(String);
+pub struct Page {
+    plain: String,
+    styled: Vec<(Range<usize>, Style)>,
+}
 
 impl Page {
     fn text(&mut self, style: Style, text: &str) -> &mut Page {
-        let _ = write!(self.0, "{style}{}{style:#}", escaped(text));
+        let start = self.plain.len();
+        self.plain += &escaped(text);
+        self.styled.extend((style != PLAIN).then_some((start..self.plain.len(), style)));
+        self
+    }
+
+    fn spaces(&mut self, count: usize) -> &mut Page {
+        self.plain.extend(std::iter::repeat_n(' ', count));
         self
     }
 
     fn end_line(&mut self) -> &mut Page {
-        self.0.push('\n');
+        self.plain.push('\n');
         self
     }
 
@@ -50,7 +61,7 @@ impl Page {
 
     /// Separates what follows from what went before, if anything did.
     fn gap(&mut self) -> &mut Page {
-        if self.0.is_empty() { self } else { self.end_line() }
+        if self.plain.is_empty() { self } else { self.end_line() }
     }
 
     fn heading(&mut self, jvm: &JvmReport) -> &mut Page {
@@ -71,7 +82,7 @@ impl Page {
         for (index, row) in rows.iter().enumerate() {
             for (column, cell) in row.iter().enumerate() {
                 let padding = if column + 1 < row.len() { widths[column] - width_of(cell) + 2 } else { 0 };
-                self.text(if index == 0 { DIM } else { PLAIN }, cell).text(PLAIN, &" ".repeat(padding));
+                self.text(if index == 0 { DIM } else { PLAIN }, cell).spaces(padding);
             }
             self.end_line();
         }
@@ -79,26 +90,36 @@ impl Page {
 
     pub fn print(&self) -> Result<()> {
         match anstream::AutoStream::choice(&io::stdout()) {
-            // The stream that strips styles would make a system call for each line.
-            anstream::ColorChoice::Never => print_bytes(self.plain().as_bytes()),
-            _ => Ok(anstream::stdout().write_all(self.0.as_bytes()).map_err(OutputError)?),
+            anstream::ColorChoice::Never => print_bytes(self.plain.as_bytes()),
+            _ => Ok(anstream::stdout().write_all(self.coloured().as_bytes()).map_err(OutputError)?),
         }
     }
 
     pub fn eprint(&self) {
         // There is nowhere left to say that this failed.
-        let _ = anstream::stderr().write_all(self.0.as_bytes());
+        let _ = anstream::stderr().write_all(self.coloured().as_bytes());
+    }
+
+    fn coloured(&self) -> String {
+        let (mut text, mut done) = (String::new(), 0);
+        for (range, style) in &self.styled {
+            let _ = write!(text, "{}{style}{}{style:#}", &self.plain[done..range.start], &self.plain[range.clone()]);
+            done = range.end;
+        }
+        text + &self.plain[done..]
     }
 
     pub fn plain(&self) -> String {
-        anstream::adapter::strip_str(&self.0).to_string()
+        self.plain.clone()
     }
 }
 
 /// Spells out control characters, and the marks that reverse the direction of text.
 fn escaped(text: &str) -> std::borrow::Cow<'_, str> {
     let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_active) {
+    // Without an early exit, this test takes many bytes at a time.
+    let is_printable_ascii = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if is_printable_ascii || !text.contains(is_active) {
         return text.into();
     }
     text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
@@ -163,6 +184,13 @@ mod tests {
         let report = report(&Sample::reload_conflict());
         let pages = [findings(&report), jvms(&report), tree(&report, false), libraries(&report, false)];
         insta::assert_snapshot!(pages.map(|page| page.plain()).join("\n----\n"));
+    }
+
+    #[test]
+    fn styles_surround_their_text_alone() {
+        let mut page = Page::default();
+        page.text(PLAIN, "상점").text(BOLD, "b").line(PLAIN, "c");
+        assert_eq!((page.coloured(), page.plain()), ("상점\u{1b}[1mb\u{1b}[0mc\n".into(), "상점bc\n".into()));
     }
 
     #[test]

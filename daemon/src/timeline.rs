@@ -129,10 +129,17 @@ pub fn history(jvm: &Jvm) -> impl Iterator<Item = Event> {
     std::iter::once(start(jvm)).chain(told).chain(end(jvm))
 }
 
-pub fn class(jvm: &Jvm, class: ClassEvent) -> Event {
-    let source = class.source.as_deref().map(names::location);
-    let from = source.as_ref().map(|source| format!(" from {source}")).unwrap_or_default();
-    let text = format!("{} in {}{from}", class.name, loader_name(jvm, class.loader));
-    let kind = if class.prepared { "class_prepared" } else { "class_loaded" };
-    Event { loader: Some(class.loader), class: Some(class.name), source, ..event(jvm, class.at, kind, text) }
+pub fn classes(jvm: &Jvm, classes: &[ClassEvent]) -> Vec<Event> {
+    let mut events = Vec::with_capacity(classes.len());
+    for run in classes.chunk_by(|one, next| (one.loader, &one.source) == (next.loader, &next.source)) {
+        let (loader, source) = (run[0].loader, run[0].source.as_deref().map(names::location));
+        let from = source.as_ref().map(|source| format!(" from {source}")).unwrap_or_default();
+        let origin = format!(" in {}{from}", loader_name(jvm, loader));
+        events.extend(run.iter().map(|class| {
+            let kind = if class.prepared { "class_prepared" } else { "class_loaded" };
+            let event = event(jvm, class.at, kind, [class.name.as_str(), &origin].concat());
+            Event { loader: Some(loader), class: Some(class.name.clone()), source: source.clone(), ..event }
+        }));
+    }
+    events
 }

@@ -147,7 +147,25 @@ impl<'a> Jvm<'a> {
 
     /// The jar or folder that a class came from, as a URL.
     pub fn source_of(self, class: Ref) -> Option<String> {
-        self.text_at(self.protection_domain(class)?.get(), "codesource.location")
+        self.source_in(self.protection_domain(class)?.get())
+    }
+
+    /// [`Jvm::source_of`] for many classes, most of which come from where the one before did.
+    pub fn sources(self) -> impl FnMut(Ref) -> Option<String> + 'a {
+        let mut last: Option<(Local<'a>, Option<String>)> = None;
+        move |class| {
+            let domain = self.protection_domain(class)?;
+            last.take_if(|(known, _)| !self.same(known.get(), domain.get()));
+            let (_, source) = last.get_or_insert_with(|| {
+                let source = self.source_in(domain.get());
+                (domain, source)
+            });
+            source.clone()
+        }
+    }
+
+    fn source_in(self, domain: Ref) -> Option<String> {
+        self.text_at(domain, "codesource.location")
     }
 }
 

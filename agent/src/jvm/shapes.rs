@@ -48,6 +48,8 @@ pub struct Shape {
     pub fields: Vec<RefField>,
     /// For the user of this table, to do something once for each shape.
     pub is_met: Cell<bool>,
+    /// The place of `Class.module`, in the shape of that class.
+    module: Option<usize>,
     class: Global,
 }
 
@@ -105,7 +107,8 @@ impl Shapes {
 
     pub fn typed<'a>(&mut self, jvm: Jvm, object: Local<'a>) -> Option<Typed<'a>> {
         let shape = self.of_class(jvm, &jvm.class_of(object.get())?)?;
-        (shape.form != Form::Class || !jvm.is_dormant(object.get())).then_some(Typed { object, shape })
+        // The test of `is_dormant`, without its search for the field.
+        Some(Typed { object, shape }).filter(|typed| typed.shape.module.is_none_or(|at| jvm.read(typed, at).is_some()))
     }
 
     /// The shape of a class's instances. `None` for a class that has none yet, or an object that is no class.
@@ -157,8 +160,9 @@ impl Shapes {
                 id: field,
             }));
         }
+        let module = fields.iter().position(|field| form == Form::Class && &*field.name == "module");
         let class = jvm.global(class.get())?;
-        self.all.push(Rc::new(Shape { id, name, loader, form, fields, is_met: false.into(), class }));
+        self.all.push(Rc::new(Shape { id, name, loader, form, fields, is_met: false.into(), module, class }));
         self.by_name.entry(key).or_default().push(id);
         self.all.last().cloned()
     }

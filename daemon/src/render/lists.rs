@@ -60,13 +60,14 @@ pub fn events(events: &[Event]) -> Page {
     let (mut page, zone) = (Page::default(), TimeZone::system());
     for event in events {
         let time = event.at.map(|at| at.to_zoned(zone.clone()).strftime("%F %T%.3f").to_string());
-        page.text(DIM, &format!("{:23}  ", time.as_deref().unwrap_or("earlier")))
-            .text(PLAIN, &format!("{}  ", event.jvm));
+        let time = time.as_deref().unwrap_or("earlier");
+        page.text(DIM, time).spaces(23usize.saturating_sub(time.len()) + 2).text(PLAIN, &event.jvm).spaces(2);
         let is_bad = matches!(
             event.kind.as_str(),
             "native_conflict" | "library_failed" | "method_unbound" | "linkage_error" | "jvm_lost"
         );
-        page.text(if is_bad { RED } else { PLAIN }, &format!("{:16}  ", event.kind)).line(PLAIN, &event.text);
+        page.text(if is_bad { RED } else { PLAIN }, &event.kind);
+        page.spaces(16usize.saturating_sub(event.kind.len()) + 2).line(PLAIN, &event.text);
     }
     page
 }

@@ -140,7 +140,7 @@ impl Intake<'_> {
             FromAgent::Done { request, .. } => finish_request(hub, key, request, message),
             FromAgent::Classes { request: Some(request), .. } => self.pass_on_classes(hub, request, message, weight),
             FromAgent::Classes { request: None, events } => {
-                hub.broadcast(key, true, |jvm| events.into_iter().map(|class| timeline::class(jvm, class)).collect());
+                hub.broadcast(key, true, |jvm| timeline::classes(jvm, &events));
             }
             FromAgent::AboutToExit => hub.links.get(&key).map_or((), |link| link.indexer.before_exit()),
             FromAgent::Progress(_) => {

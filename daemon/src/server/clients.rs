@@ -250,8 +250,7 @@ impl Client<'_> {
         }
         let failures = self.ask_all(jvms, Request::ListClasses, |key, answer| {
             let FromAgent::Classes { events, .. } = answer else { return Ok(()) };
-            let describe = |jvm| events.into_iter().map(|class| timeline::class(jvm, class)).collect();
-            let events = self.daemon.hub().model.jvms.get(&key).map(describe);
+            let events = self.daemon.hub().model.jvms.get(&key).map(|jvm| timeline::classes(jvm, &events));
             self.send(Reply::Events(events.unwrap_or_default()))
         })?;
         failures
