@@ -3,7 +3,6 @@
 pub mod calls;
 pub mod class_errors;
 pub mod classes;
-pub mod held;
 pub mod kinds;
 pub mod libraries;
 pub mod link_errors;

@@ -8,6 +8,7 @@ pub mod canary;
 mod chains;
 mod gate;
 mod graph;
+pub mod held_errors;
 mod holders;
 mod live_heap;
 pub mod memory;

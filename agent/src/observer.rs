@@ -20,13 +20,13 @@ use foldhash::{HashMap, HashSet};
 use loaderwatch_protocol::class_path::{Answer, Definition, LinkageError, Query};
 use loaderwatch_protocol::facts::{Health, LoaderId};
 use loaderwatch_protocol::messages::{ClassEvent, FromAgent, Request};
-use loaderwatch_protocol::natives::HealMode;
 use loaderwatch_protocol::now;
 use loaderwatch_protocol::servers::LoaderKind;
 
 use self::loaders::Loaders;
 use crate::capture::class_errors::ClassError;
 use crate::capture::classes::ClassKey;
+use crate::capture::libraries::has_mortal_owner;
 use crate::capture::link_errors::LinkError;
 use crate::files::{self, Files};
 use crate::jvm::{Jvm, Notification, Result};
@@ -169,8 +169,8 @@ impl Observer<'_> {
         self.look_at_loaders(Instant::now(), thorough);
         self.publish();
         self.tell_worker();
-        // An error holds the loaders on its stack until it is read, and those are what such a heal wants gone.
-        self.burst.is_gathering = self.burst.is_on(now()) && heal::mode() != Some(HealMode::Collect);
+        // An error holds the loaders on its stack until it is read, and a library's owner must be free to go at once.
+        self.burst.is_gathering = self.burst.is_on(now()) && !has_mortal_owner();
         self.agent.queue.set_gathering(self.burst.is_gathering);
         Ok(match drained {
             _ if !self.unread_errors.is_empty() => MESSAGE_PAUSE,

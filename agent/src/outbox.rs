@@ -121,7 +121,8 @@ impl Outbox {
     pub fn edit<T>(&self, edit: impl FnOnce(&mut Ledger) -> T) -> T {
         let mut ledger = self.lock();
         let (before, result) = (ledger.news, edit(&mut ledger));
-        if ledger.news > before {
+        // Also if it was pressing before, since an edit that panicked has told nobody.
+        if ledger.news > before || ledger.news == News::Pressing {
             self.changed.notify_all();
         }
         result

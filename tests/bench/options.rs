@@ -20,7 +20,7 @@ Usage: scripts/bench [SUITE] [OPTION...]
 Without any, all run. A LIST has commas, and a number may end in k or m.
 
   --jdk LIST         of 8, 11, 17, 21 and 25 [17]
-  --rounds N         [from 3 to 50, by the suite]
+  --rounds N         [from 3 to 100, by the suite]
   --gc NAME          serial, parallel, g1, z or shenandoah [the JDK's default]
 For leaks:
   --objects LIST     live objects to fill the heap with [10m]
@@ -154,7 +154,7 @@ impl Options {
             Suite::Leaks | Suite::Footprint | Suite::Commands => 3,
             Suite::Classes | Suite::ClassPaths => 5,
             Suite::Fleet | Suite::Page => 9,
-            Suite::Servers => 32,
+            Suite::Servers => 100,
             Suite::Heal => 50,
         }) as usize
     }

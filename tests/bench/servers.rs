@@ -14,7 +14,8 @@ const REQUESTS_PER_CONNECTION: usize = 100;
 const CONNECTIONS_PER_TURN: usize = 10;
 /// As many again come first, to warm up.
 const TURNS: usize = 100;
-const STARTS_PER_RATE: usize = 4;
+/// Starts differ by a tenth from one to the next, so they need many more rounds than rates do.
+const STARTS_PER_RATE: usize = 12;
 const JDK: Jdk = Jdk(17);
 
 pub fn run(options: &Options) {

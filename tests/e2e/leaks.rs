@@ -71,6 +71,7 @@ fn holders_are_independent_folded_and_direct() {
         };
         assert_eq!(holders(&["SevenHolders"]).len(), 7);
         assert_eq!(matching(&holders(&["ProbingThread"]).into(), "cause", "jni_global"), [] as [&Value; 0]);
+        assert_eq!(holders(&["ProbingThread", "JniGlobalError"])[0]["cause"], "jni_global");
         let crowd = holders(&["ThreadLocalOnManyThreads"]);
         assert_eq!((crowd.len(), &crowd[0]["thread_count"]), (1, &json!(200)));
         let direct = holders(&["ChainedDeployments", "ChainedDeployments"]);

@@ -1,6 +1,5 @@
 //! Linkage errors, failed lookups and failed casts, seen as they are constructed.
 
-use std::cell::LazyCell;
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -8,8 +7,8 @@ use foldhash::fast::FixedState;
 use loaderwatch_protocol::facts::{BOOTSTRAP, Call, LoaderId};
 use loaderwatch_protocol::{Millis, now};
 
-use super::sites::{CaughtWays, Share};
-use super::{calls, held, loaders};
+use super::sites::{CaughtWays, Mark, Site};
+use super::{calls, loaders};
 use crate::jvm::{Global, Jvm, MethodId, Ref, StackFrame};
 use crate::queue::{Event, Queue};
 
@@ -123,21 +122,29 @@ fn capture(
     frames: usize,
     fate: impl FnOnce(&[StackFrame]) -> Fate,
 ) -> Option<Box<ClassError>> {
-    let (trace, walk) = (jvm.backtrace(error), LazyCell::new(|| jvm.own_stack(FRAMES_ABOVE + frames)));
+    let trace = jvm.backtrace(error);
     if trace.as_ref().is_some_and(|trace| caught.has(trace)) {
         return None;
     }
-    let (share, at) = (trace.as_ref().map_or_else(|| Share::of(&*walk), Share::of_trace), now());
-    let count = share.admit(at)?;
+    let (mark, at) = (trace.as_ref().and_then(Mark::of), now());
+    let count = match mark.and_then(Mark::site) {
+        Some(site) => Some(site.admit(at)?),
+        None => None,
+    };
+    let walk = jvm.own_stack(FRAMES_ABOVE + frames);
     let construction = walk.iter().position(|frame| role(jvm, frame.method) != Role::Construction)?;
     let skipped = match fate(&walk[construction..]) {
         Fate::LeavesAfter(lookup) => construction + lookup,
         Fate::CaughtAt(catcher) => {
-            share.give_back();
             trace.inspect(|trace| caught.add(trace, catcher));
             return None;
         }
     };
+    let count = count.or_else(|| {
+        let site = Site::of(&walk);
+        mark.inspect(|mark| mark.stands_for(site));
+        site.admit(at)
+    })?;
     let mut seen = calls::of_error(jvm, &walk[skipped..], frames);
     // A server's own lookup code may have filled the stack that we took.
     if seen.call.stack.len() < frames / 2 && walk.len() == FRAMES_ABOVE + frames {
@@ -145,7 +152,7 @@ fn capture(
     }
     let requester = seen.caller.map_or(Some(BOOTSTRAP), |class| loaders::of_class(jvm, queue, class.get()))?;
     let context_loader = seen.context_loader.and_then(|loader| loaders::known_id(jvm, loader.get()));
-    Some(Box::new(ClassError { error: held::hold(jvm, error)?, requester, context_loader, call: seen.call, at, count }))
+    Some(Box::new(ClassError { error: jvm.global(error)?, requester, context_loader, call: seen.call, at, count }))
 }
 
 #[cfg(test)]

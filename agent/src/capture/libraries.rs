@@ -115,6 +115,10 @@ pub fn all() -> Vec<Arc<Owned>> {
     owners().values().cloned().collect()
 }
 
+pub fn has_mortal_owner() -> bool {
+    owners().values().any(|owned| owned.owner.is_some())
+}
+
 pub fn owner_of(path: &str) -> Option<Arc<Owned>> {
     owners().get(path).cloned()
 }

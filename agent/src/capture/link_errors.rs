@@ -9,7 +9,7 @@ use loaderwatch_protocol::natives::{FoundFile, Unbound};
 use loaderwatch_protocol::{Millis, now};
 
 use super::libraries::{self, Owned};
-use super::{calls, held, loaders};
+use super::{calls, loaders};
 use crate::jvm::{Global, Jvm, Ref};
 use crate::queue::{Event, Queue};
 use crate::{link_messages, platform};
@@ -91,7 +91,7 @@ pub fn on_unsatisfied_link(jvm: Jvm, queue: &Queue, error: Ref) -> Option<()> {
     let calls::Seen { call, caller, .. } = calls::current(jvm);
     let requester = caller.map_or(Some(BOOTSTRAP), |class| loaders::of_class(jvm, queue, class.get()))?;
     queue.send(Event::LinkError(Box::new(LinkError {
-        words: Words::Of(held::hold(jvm, error)?),
+        words: Words::Of(jvm.global(error)?),
         requester,
         call,
         at: now(),

@@ -93,7 +93,8 @@ mod tests {
         recent.set_paused(false);
         assert_eq!(recall(8), None);
         let read_across_pause = || {
-            [true, false].map(|is_paused| recent.set_paused(is_paused));
+            recent.set_paused(true);
+            recent.set_paused(false);
             8
         };
         assert!(recent.place(read_across_pause).is_none());

@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 use loaderwatch_protocol::facts::{Frame, LoaderId};
 use loaderwatch_protocol::leaks::RootKind;
-use loaderwatch_protocol::now;
 
+use super::held_errors::HeldErrors;
 use super::live_heap::{LiveHeap, stays};
 use super::search::Search;
-use crate::capture::held;
 use crate::jvm::{Global, Jvm, Local, Reach, Ref, Result, Value};
 
 /// A thread that is in a suspect's code below this depth goes unseen.
@@ -58,7 +57,7 @@ impl PausedRoots {
     /// `deep` has the loaders that are running, whose classes may link to a suspect's.
     pub fn list(jvm: Jvm, suspects: &HashMap<LoaderId, LoaderId>, deep: Option<&HashSet<LoaderId>>) -> Result<Self> {
         let is_suspects = |class: &Local| suspects.contains_key(&jvm.loader_tag(class.get()));
-        let listed_at = now();
+        let mut held = HeldErrors::watch(jvm)?;
         let hidden = match deep {
             None => jvm.hidden_roots(&Reach::Roots)?,
             Some(running) => {
@@ -124,7 +123,7 @@ impl PausedRoots {
             let counts = |object: &Rc<Global>| match root.kind {
                 // A thread that Java code cannot see, such as a compiler's, holds things for a moment only.
                 RootKind::StackLocal => thread.is_some() && !exiting.contains(&root.thread_id),
-                RootKind::JniGlobal => !held::may_be_ours(jvm, object.get(), listed_at),
+                RootKind::JniGlobal => !held.include(jvm, object.get()),
                 _ => true,
             };
             if let Some(object) = objects[root.object]

@@ -14,6 +14,7 @@ use crate::capture::class_errors::ClassError;
 use crate::capture::classes::ClassKey;
 use crate::class_messages::{self, Subject};
 use crate::jvm::{Jvm, Local, Ref};
+use crate::leaks::held_errors;
 use crate::leaks::memory::heap_has_room;
 use crate::link_messages::{self, Message};
 
@@ -37,6 +38,7 @@ impl Observer<'_> {
         }
         for error in std::mem::take(&mut self.unread_class_errors) {
             let (age, throwable) = (now().saturating_sub(error.at), error.error.get());
+            held_errors::note(self.jvm, throwable);
             let is_ready = || {
                 self.jvm.field(throwable, "Throwable#detailMessage").is_some()
                     || cause_of(self.jvm, throwable).is_some()

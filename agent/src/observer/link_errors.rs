@@ -14,6 +14,7 @@ use crate::capture::libraries::{self, Owned};
 use crate::capture::link_errors::{Inspected, LinkError, Thrower, Words};
 use crate::files;
 use crate::heal::Attempt;
+use crate::leaks::held_errors;
 use crate::link_messages::{self, Message};
 
 /// A constructor that has not finished by then has died, of a stack overflow for instance.
@@ -34,7 +35,10 @@ impl Observer<'_> {
             }
             for error in std::mem::take(&mut self.unread_errors) {
                 let message = match &error.words {
-                    Words::Of(error) => self.jvm.text_at(error.get(), "Throwable#detailMessage"),
+                    Words::Of(error) => {
+                        held_errors::note(self.jvm, error.get());
+                        self.jvm.text_at(error.get(), "Throwable#detailMessage")
+                    }
                     Words::Foreseen(message) => Some(message.clone()),
                 };
                 match message {
