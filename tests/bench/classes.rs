@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use crate::loading::Loading;
-use crate::machine::{cpu_us, print_header, timed};
+use crate::machine::{confine_to_one_core, cpu_us, print_header, timed};
 use crate::options::{Options, Suite};
 use crate::support::{Daemon, Jdk, cached, harness};
 use crate::table::{self, median, quartiles, spread};
@@ -14,7 +14,7 @@ const WATCHERS: [Watcher; 5] =
 /// No collection, and no compilation once the first passes are over.
 const STEADY: [&str; 4] = ["-Xms1g", "-Xmn800m", "-XX:MetaspaceSize=1g", "-XX:TieredStopAtLevel=1"];
 const WARM_UP_PASSES: usize = 3;
-const STARTS_PER_ROUND: usize = 10;
+const STARTS_PER_ROUND: usize = 20;
 
 /// JDK 8 cannot read Tomcat 10.
 pub fn tomcat_for(jdk: Jdk) -> &'static str {
@@ -34,15 +34,20 @@ pub fn run(options: &Options) {
 fn class_loads(options: &Options, jdk: Jdk, daemon: &Daemon) {
     let (tiny, jars) = (options.generated_classes.to_string(), cached(&format!("{}/lib", tomcat_for(jdk))));
     let (mut wall, mut cpu) = (Vec::new(), Vec::new());
-    for (kind, source, argument, passes) in [("Tiny", "generated", &tiny, 40), ("Tomcat's", "jars", &jars, 12)] {
+    let workloads = [
+        ("Tiny classes", "generated", &tiny, 30),
+        ("Tomcat's classes", "sound", &jars, 6),
+        ("With those that fail", "jars", &jars, 6),
+    ];
+    for (kind, source, argument, passes) in workloads {
         for threads in options.loading_threads.iter().map(u32::to_string) {
-            eprintln!("JDK {}: {kind} classes, threads: {threads}", jdk.0);
+            eprintln!("JDK {}: {kind}, threads: {threads}", jdk.0);
             let round = |_| side_by_side(options, jdk, daemon, &[&threads, source, argument], passes);
             let rounds: Vec<_> = (0..options.rounds(Suite::Classes)).map(round).collect();
             for (rows, measure) in [(&mut wall, 0), (&mut cpu, 1)] {
                 let cells =
                     (0..WATCHERS.len()).map(|watcher| spread(rounds.iter().map(|round| round[watcher][measure])));
-                rows.push([format!("{kind} classes, threads: {threads}")].into_iter().chain(cells).collect());
+                rows.push([format!("{kind}, threads: {threads}")].into_iter().chain(cells).collect());
             }
         }
     }
@@ -51,32 +56,40 @@ fn class_loads(options: &Options, jdk: Jdk, daemon: &Daemon) {
     table::print(&format!("JDK {}: CPU time of all threads per class, µs", jdk.0), &columns, cpu);
 }
 
-/// One JVM for each watcher. They take turns at short passes, so that the machine's moods hit all alike.
+/// One JVM for each watcher, which the machine's moods must hit alike. For the wall time they take turns at short passes.
+/// For the CPU time they share one core, where the system makes those turns a hundred times shorter.
 fn side_by_side(options: &Options, jdk: Jdk, daemon: &Daemon, workload: &[&str], passes: usize) -> Vec<[f64; 2]> {
     let mut jvms = WATCHERS.map(|watcher| Loading::start(options, jdk, watcher, daemon, &STEADY, workload));
     let mut classes = 0.0;
-    let mut pass = |number: usize| {
-        let cpu_before = jvms.each_ref().map(|jvm| cpu_us(jvm.pid()));
+    // It makes our agent finish what it has left to its own threads.
+    let catch_up = || daemon.cli(&["jvms"]);
+    let mut take_turns = |number: usize| {
         let loads = in_turn(WATCHERS.len(), number, |index| jvms[index].load(1));
-        // What our agent has left to its own thread counts too.
-        daemon.cli(&["jvms"]);
+        catch_up();
         classes += loads[0].0;
-        let cost = |index: usize| {
-            [loads[index].1, cpu_us(jvms[index].pid()) - cpu_before[index]].map(|us| us / loads[index].0)
-        };
-        (0..WATCHERS.len()).map(cost).collect::<Vec<_>>()
+        Vec::from_iter(loads.into_iter().map(|(classes, us)| us / classes))
     };
-    let passes: Vec<_> = (0..WARM_UP_PASSES + passes).map(&mut pass).collect();
+    let wall = Vec::from_iter((0..WARM_UP_PASSES + passes).map(&mut take_turns)).split_off(WARM_UP_PASSES);
+
+    jvms.iter().for_each(|jvm| confine_to_one_core(jvm.pid()));
+    let mut share_a_core = |_| {
+        let before = jvms.each_ref().map(|jvm| cpu_us(jvm.pid()));
+        jvms.iter_mut().for_each(|jvm| jvm.begin(1));
+        let loaded = jvms.each_mut().map(|jvm| jvm.finish().0);
+        catch_up();
+        classes += loaded[0];
+        Vec::from_iter((0..WATCHERS.len()).map(|index| (cpu_us(jvms[index].pid()) - before[index]) / loaded[index]))
+    };
+    let cpu = Vec::from_iter((0..passes).map(&mut share_a_core));
 
     let jvm = daemon.report(jvms[1].pid());
     let seen: f64 = jvm["loaders"].as_array().unwrap().iter().flat_map(|loader| loader["classes"].as_f64()).sum();
     // An agent that drops events does less while the clock runs.
     assert!(seen > classes && jvm["agent"]["events_dropped"] == 0, "{seen} of {classes} classes, {}", jvm["agent"]);
-    let added = |watcher: usize, measure: usize| {
-        let base = |pass: &[[f64; 2]]| if watcher == 0 { 0.0 } else { pass[0][measure] };
-        median(passes[WARM_UP_PASSES..].iter().map(|pass| pass[watcher][measure] - base(pass)))
+    let added = |watcher: usize, passes: &[Vec<f64>]| {
+        median(passes.iter().map(|pass| pass[watcher] - if watcher == 0 { 0.0 } else { pass[0] }))
     };
-    (0..WATCHERS.len()).map(|watcher| [added(watcher, 0), added(watcher, 1)]).collect()
+    (0..WATCHERS.len()).map(|watcher| [added(watcher, &wall), added(watcher, &cpu)]).collect()
 }
 
 fn start_up(options: &Options, jdk: Jdk, daemon: &Daemon) {

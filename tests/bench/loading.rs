@@ -31,7 +31,16 @@ impl Loading {
 
     /// Returns the number of classes, and the microseconds that they took.
     pub fn load(&mut self, loaders: u32) -> (f64, f64) {
-        let answer = self.0.ask(&[&loaders.to_string()]);
+        self.begin(loaders);
+        self.finish()
+    }
+
+    pub fn begin(&mut self, loaders: u32) {
+        self.0.process.send(&loaders.to_string());
+    }
+
+    pub fn finish(&mut self) -> (f64, f64) {
+        let answer = self.0.answer();
         let (classes, nanos) = answer.split_once(' ').unwrap();
         (classes.parse().unwrap(), nanos.parse::<f64>().unwrap() / 1e3)
     }

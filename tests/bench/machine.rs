@@ -2,6 +2,8 @@
 
 use std::fs::read_to_string;
 
+use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_setaffinity};
+
 use crate::options::{Options, Suite};
 use crate::support::{Jdk, outcome};
 
@@ -48,11 +50,23 @@ pub fn print_header(title: &str, suite: Suite, options: &Options) {
     println!("## {title}\n\n{cpu}, {cores} cores, {jdks}. Rounds: {rounds}. Cells show the median (min to max).\n");
 }
 
+fn threads(pid: u32) -> impl Iterator<Item = std::fs::DirEntry> {
+    std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten()
+}
+
 /// Of all its threads that are still there. The process's own counter is too coarse.
 pub fn cpu_us(pid: u32) -> f64 {
-    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
     let nanos = |thread: std::fs::DirEntry| {
         read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()
     };
-    threads.filter_map(nanos).sum::<f64>() / 1e3
+    threads(pid).filter_map(nanos).sum::<f64>() / 1e3
+}
+
+pub fn confine_to_one_core(pid: u32) {
+    let (allowed, mut one) = (sched_getaffinity(None).unwrap(), CpuSet::new());
+    one.set((0..CpuSet::MAX_CPU).find(|core| allowed.is_set(*core)).unwrap());
+    for thread in threads(pid) {
+        // The thread may have ended.
+        let _ = sched_setaffinity(Pid::from_raw(thread.file_name().to_string_lossy().parse().unwrap()), &one);
+    }
 }

@@ -14,8 +14,9 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 
 /**
- * Takes {@code THREADS generated COUNT} or {@code THREADS jars FOLDER}. For each number on its input, it loads and links
- * those classes in that many new loaders, which it keeps, and prints {@code CLASSES WALL_NANOS}.
+ * Takes {@code THREADS generated COUNT}, {@code THREADS jars FOLDER}, or {@code THREADS sound FOLDER} for only those classes of the
+ * jars that raise no error. For each number on its input, it loads and links the classes in that many new loaders, which it
+ * keeps, and prints {@code CLASSES WALL_NANOS}.
  */
 public final class LoadClasses {
     private static final List<MemoryLoader> KEPT = new ArrayList<>();
@@ -29,6 +30,10 @@ public final class LoadClasses {
                 : ClassFiles.inJars(new File(args[2]));
         Map<String, byte[]> files = new HashMap<>(sorted);
         List<String> names = new ArrayList<>(sorted.keySet());
+        if (args[1].equals("sound")) {
+            MemoryLoader trial = new MemoryLoader(files);
+            names.removeIf(name -> !loadAndLink(trial, name));
+        }
         ExecutorService pool = Executors.newFixedThreadPool(threads);
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         System.out.println("ready");
@@ -60,12 +65,14 @@ public final class LoadClasses {
         return loader.defined();
     }
 
-    private static void loadAndLink(ClassLoader loader, String name) {
+    private static boolean loadAndLink(ClassLoader loader, String name) {
         try {
             // Reflection links a class without running its initialiser.
             Class.forName(name, false, loader).getDeclaredConstructors();
+            return true;
         } catch (ClassNotFoundException | LinkageError needsAnAbsentLibrary) {
             // Some of Tomcat's classes need Ant, or a later JDK. Only defined classes are counted.
+            return false;
         }
     }
 }

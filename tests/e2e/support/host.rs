@@ -47,7 +47,7 @@ impl Host {
     }
 
     /// Passes over what `-Xcheck:jni` says of the JDK's own code.
-    fn answer(&mut self) -> String {
+    pub fn answer(&mut self) -> String {
         let is_answer = |line: &String| !line.starts_with("WARNING") && !line.starts_with('\t');
         std::iter::repeat_with(|| self.process.next_line()).find(is_answer).unwrap()
     }
