@@ -12,6 +12,8 @@ download() { run "could not download $package. Check the network and its row in 
 
 from_maven() {
   local mvn=mvn
+  # A fetched JDK lacks the certificates that this machine trusts, such as a mirror's.
+  if [[ $(realpath -m "${JAVA_HOME:-/}") == "$cache"/* ]] && have java; then unset JAVA_HOME; fi
   [[ -n ${JAVA_HOME:-} ]] || need java default-jdk-headless
   if ! have mvn; then
     current maven || say "mvn is not on PATH; using conda-forge's (or: apt-get install maven)"
