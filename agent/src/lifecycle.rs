@@ -69,6 +69,11 @@ impl Agent {
         self.order_and_wait(Order::CatchUp);
     }
 
+    /// Returns once the observer has looked at each error that it holds or that waits in the queue.
+    pub fn await_round(&self) {
+        self.order_and_wait(Order::Round);
+    }
+
     /// The observer does this in each round. It is for when there may be no observer.
     pub fn publish_health(&self) {
         self.outbox.edit(|ledger| ledger.set_health(observer::health(self, ledger.facts().health.resyncs)));

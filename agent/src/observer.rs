@@ -47,6 +47,8 @@ pub enum Order {
     Query(u64, Query),
     /// The sender is dropped once the facts are up to date.
     CatchUp(Sender<()>),
+    /// The sender is dropped after an ordinary round, which waits for nothing.
+    Round(Sender<()>),
     /// The JVM is about to shut down, and waits until the sender is dropped.
     LastLook(Sender<()>),
     Exit,
@@ -108,18 +110,20 @@ pub fn run(jvm: Jvm, agent: &'static Agent, inbox: Inbox, orders: Receiver<Order
     loop {
         // Taken first, so that each order sees every event from before it.
         let orders: Vec<Order> = orders.try_iter().collect();
-        let is_thorough = orders.iter().any(|order| !matches!(order, Order::Query(..)));
+        let is_thorough = orders.iter().any(|order| !matches!(order, Order::Query(..) | Order::Round(_)));
         let pause = Part::Classes.run(|| observer.round(is_thorough)).unwrap_or_else(|| observer.let_go());
         agent.outbox.edit(|ledger| ledger.set_health(health(agent, observer.resync.repairs)));
         for order in orders {
-            if let Order::Query(request, query) = order {
-                observer.answer(request, query);
-                continue;
-            }
-            let (jobs, is_exit) = (jobs.clone(), matches!(order, Order::Exit));
-            observer.files.then(move |agent| carry_out(agent, order, &jobs));
-            if is_exit {
-                return;
+            match order {
+                Order::Query(request, query) => observer.answer(request, query),
+                Order::Round(done) => drop(done),
+                order => {
+                    let (jobs, is_exit) = (jobs.clone(), matches!(order, Order::Exit));
+                    observer.files.then(move |agent| carry_out(agent, order, &jobs));
+                    if is_exit {
+                        return;
+                    }
+                }
             }
         }
         agent.queue.sleep(pause);
@@ -139,7 +143,7 @@ fn carry_out(agent: &Agent, order: Order, jobs: &Sender<Job>) {
         Order::Request(request, Request::Examine) => Job::Examine(Occasion::Check, Asker::Daemon(request)),
         Order::Request(request, Request::ExamineDeeply) => Job::Examine(Occasion::DeepCheck, Asker::Daemon(request)),
         Order::LastLook(done) => Job::Examine(Occasion::Exit, Asker::Thread(done)),
-        Order::Query(..) => return,
+        Order::Query(..) | Order::Round(_) => return,
         Order::CatchUp(done) => return drop(done),
         Order::Exit => return agent.outbox.close(),
     };
@@ -174,8 +178,9 @@ impl Observer<'_> {
         self.agent.queue.set_gathering(self.burst.is_gathering);
         Ok(match drained {
             _ if !self.unread_errors.is_empty() => MESSAGE_PAUSE,
-            _ if self.burst.is_gathering || was_gathering => BUSY_PAUSE,
+            _ if self.burst.is_gathering => BUSY_PAUSE,
             _ if !self.unread_class_errors.is_empty() => Duration::from_millis(class_errors::RIPENING),
+            _ if was_gathering => BUSY_PAUSE,
             0 if self.open_lookups.is_empty() => IDLE_PAUSE,
             _ => BUSY_PAUSE,
         })

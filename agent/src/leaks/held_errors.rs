@@ -30,6 +30,8 @@ impl HeldErrors {
     pub fn watch(jvm: Jvm) -> Result<HeldErrors> {
         let throwable = jvm.boot_class(c"java/lang/Throwable").ok_or("java.lang.Throwable was not found")?;
         *noted() = Some(Vec::new());
+        // The observer may be busy with an error that it looked at just before.
+        agent()?.await_round();
         Ok(HeldErrors { throwable, errors: None })
     }
 
@@ -37,7 +39,7 @@ impl HeldErrors {
     pub fn include(&mut self, jvm: Jvm, object: Ref) -> bool {
         let end_watch = || {
             // Some may still be in the queue.
-            let _ = agent().map(Agent::catch_up);
+            let _ = agent().map(Agent::await_round);
             let noted = noted().take().unwrap_or_default();
             noted.iter().filter_map(|error| jvm.global(jvm.upgrade(error)?.get())).collect()
         };
