@@ -13,6 +13,13 @@ fail() {
     exit 1
 }
 
+# cargo_with_std COMMAND [ARGUMENT...]: builds the standard library along, which takes its source and an unstable option.
+# So the toolchain is pinned. It is older than rust-version, and the source must compile with both.
+cargo_with_std() {
+    "$root/scripts/fetch" rust
+    PATH=$cache/rust/bin:$PATH RUSTC_BOOTSTRAP=1 cargo "$1" --locked --ignore-rust-version -Zbuild-std=std,panic_unwind "${@:2}"
+}
+
 # Sets JAVA_HOME to the JDK whose javac is on the PATH, unless it is set.
 find_jdk() {
     if [[ -z ${JAVA_HOME:-} ]]; then

@@ -43,7 +43,7 @@ const ICONS = {
   good: "M3 8.5l3.5 3.5L13 4.5",
 };
 
-/** @param {keyof ICONS} name */
+/** @param {keyof typeof ICONS} name */
 export function icon(name) {
   const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   svg.setAttribute("class", `icon ${name}-icon`);

@@ -55,10 +55,6 @@ lay_out_devtools() {
     cp "$cache/boot-devtools/spring-boot-devtools.jar" "$out/devtools/lib"
 }
 
-if ! "$JAVA_HOME/bin/javac" --release 17 -version &>/dev/null; then
-    echo "${0##*/}: skipping boot, which needs JDK 17 or later" >&2
-    return 0
-fi
 "$root/scripts/fetch" boot boot-classic boot-devtools
 [[ -f $harness/classpath/text-2.0.jar ]] || "$root/scripts/build-harness" classpath
 [[ -f $harness/till/till.jar ]] || "$root/scripts/build-harness" till

@@ -56,11 +56,8 @@ pack_multi_release() {
 pack_descriptors() {
     local modules=$out/classes/modules
     mkdir -p "$modules"/{left,right}
-    # A JDK 8 cannot compile a module.
-    if [[ $level_option == --release ]]; then
-        "$JAVA_HOME/bin/javac" --release 9 -Xlint:all -Xlint:-options -Werror -d "$modules" \
-            --module-source-path "$source/modules" --module left,right
-    fi
+    "$JAVA_HOME/bin/javac" --release 9 -Xlint:all -Xlint:-options -Werror -d "$modules" \
+        --module-source-path "$source/modules" --module left,right
     cp -r "$out/classes/old/notes" "$modules/left"
     cp -r "$out/classes/current/notes" "$modules/right"
     release_of notes-left 1.0 modules/left .

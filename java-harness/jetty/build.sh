@@ -1,10 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # variables are shared with scripts/build-harness
 # A JETTY_BASE with till.war for each of Jetty's environments.
 
-if ! "$JAVA_HOME/bin/javac" --release 17 -version &>/dev/null; then
-    echo "${0##*/}: skipping jetty, which needs JDK 17 or later" >&2
-    return 0
-fi
 "$root/scripts/fetch" jetty
 [[ -f $harness/till/jakarta/till.war ]] || "$root/scripts/build-harness" till
 

@@ -7,11 +7,8 @@
 jar_of "$out/till.jar" "$source/core" "$harness/classpath/text-2.0.jar"
 jar_of "$out/plugins.jar" "$source/plugins"
 for api in javax:tomcat9 jakarta:tomcat10; do
-    if [[ $api == jakarta:* ]]; then
-        # A JDK 8 cannot read Tomcat 10.
-        [[ $level_option == --release ]] || continue
-        level=11
-    fi
+    # Tomcat 10 needs Java 11.
+    [[ $api == javax:* ]] || level=11
     application=$out/${api%:*}/till
     mkdir -p "$application"/WEB-INF/{classes,lib}
     cp -r "$source/servlet" "$out/source"

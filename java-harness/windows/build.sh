@@ -5,7 +5,7 @@
 dll_of() {
     local headers=$cache/windows-jdk17/include
     mkdir -p "$(dirname "$1")"
-    x86_64-w64-mingw32-gcc -Wall -Wextra -Werror -shared -I"$headers" -I"$headers/win32" -o "$@"
+    x86_64-w64-mingw32-gcc -std=gnu2x -Wall -Wextra -Werror -shared -I"$headers" -I"$headers/win32" -o "$@"
 }
 
 "$root/scripts/fetch" windows-jdk17
@@ -19,4 +19,4 @@ dll_of "$out/parts/needy.dll" "$natives/needy.c" "$out/parts/part.dll"
 dll_of "$out/base.dll" "$source/base.c"
 dll_of "$out/deep/part.dll" "$natives/part.c" "$source/deep.c" "$out/base.dll"
 dll_of "$out/bcryptprimitives.dll" "$source/random.c" -ladvapi32
-x86_64-w64-mingw32-gcc -Wall -Wextra -Werror -o "$out/limited.exe" "$source/limited.c" -lshlwapi
+x86_64-w64-mingw32-gcc -std=gnu2x -Wall -Wextra -Werror -o "$out/limited.exe" "$source/limited.c" -lshlwapi

@@ -33,8 +33,7 @@ from_conda() {
     CONDA_PKGS_DIRS=$pkgs download "$client" create --yes --quiet --download-only --no-deps \
       --override-channels --channel conda-forge --prefix "$dir/env" "$package"
   else
-    python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null ||
-      die "$package needs a conda client. Install micromamba, or Python 3.10+ (apt-get install python3)."
+    have python3 || die "$package needs a conda client. Install micromamba, or Python 3.15."
     fetch py-rattler
     PYTHONPATH=$cache/py-rattler download python3 "$scripts/lib/conda_download.py" "$package" "$pkgs"
   fi
@@ -60,12 +59,6 @@ from_apt() {
 }
 
 from_pypi() {
-  local pip=(python3 -m pip)
-  if ! "${pip[@]}" --version >/dev/null 2>&1; then
-    # Debian's Python comes without pip, but pip runs from its wheel. apt verifies that one.
-    package=python3-pip-whl from_apt
-    pip=(python3 "$(find "$tree" -name 'pip-*.whl')/pip")
-  fi
-  download "${pip[@]}" download --no-deps --only-binary :all: --dest "$dir/wheel" "$package"
+  download python3 -m pip download --no-deps --only-binary :all: --dest "$dir/wheel" "$package"
   file=$(find "$dir/wheel" -type f)
 }

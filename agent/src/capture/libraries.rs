@@ -207,7 +207,7 @@ pub fn after_load(queue: &Queue, owned: Arc<Owned>, is_loaded: bool) {
 
 /// The JDK makes no copies of its own libraries.
 pub fn open(owned: &Owned) -> Option<File> {
-    File::open(Some(owned.path()).filter(|_| owned.library.loader != BOOTSTRAP)?).ok()
+    File::open((owned.library.loader != BOOTSTRAP).then_some(owned.path())?).ok()
 }
 
 pub fn after_unload(queue: &Queue, path: &str) {

@@ -57,7 +57,7 @@ impl Site {
         let first = u64::from(second) << 48 | u64::from(name) << 32 | 1;
         let next = |state: u64| Some(if is_current(state) { state + 1 } else { first });
         let slot = &SHARES[self.0 as usize % SHARES.len()];
-        let before = slot.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next).ok()?;
+        let before = slot.try_update(Ordering::Relaxed, Ordering::Relaxed, next).ok()?;
         match u64::from(before as u32) {
             seen if is_current(before) => (seen < MOST_PER_SECOND).then_some(1),
             seen if (before >> 32) as u16 == name => Some(1 + seen.saturating_sub(MOST_PER_SECOND)),

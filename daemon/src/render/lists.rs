@@ -59,7 +59,7 @@ pub fn libraries(report: &Report, all: bool) -> Page {
 pub fn events(events: &[Event]) -> Page {
     let (mut page, zone) = (Page::default(), TimeZone::system());
     for event in events {
-        let time = event.at.map(|at| at.to_zoned(zone.clone()).strftime("%F %T%.3f").to_string());
+        let time = event.at.map(|at| at.to_zoned_datetime(zone.clone()).strftime("%F %T%.3f").to_string());
         let time = time.as_deref().unwrap_or("earlier");
         page.text(DIM, time).spaces(23usize.saturating_sub(time.len()) + 2).text(PLAIN, &event.jvm).spaces(2);
         let is_bad = matches!(
