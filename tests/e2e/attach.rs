@@ -121,10 +121,11 @@ fn what_cannot_take_an_attach_is_refused_with_the_reason_and_left_alone() {
 fn root_attaches_to_another_users_jvm_in_other_namespaces() {
     let daemon = Daemon::running();
     for jdk in every_jdk() {
-        // Its /tmp is its own and noexec. The JDK and the harness are mounted there, since it may not enter our folders.
-        let script = r#"mount -t tmpfs -o noexec none /tmp && mount -t tmpfs none /var/tmp && mkdir /tmp/jdk /tmp/natives &&
-            mount --bind "$0" /tmp/jdk && mount --bind "$1" /tmp/natives && cd /tmp &&
-            exec setpriv --reuid 2001 --regid 2001 --clear-groups /tmp/jdk/bin/java -cp natives/host.jar host.NativeHost"#;
+        // Its /tmp is its own and noexec. It may not enter our folders, which may lie under /tmp, so those come first.
+        let script = r#"mount -t tmpfs none /run && mkdir /run/jdk /run/natives &&
+            mount --bind "$0" /run/jdk && mount --bind "$1" /run/natives &&
+            mount -t tmpfs -o noexec none /tmp && mount -t tmpfs none /var/tmp && cd /run &&
+            exec setpriv --reuid 2001 --regid 2001 --clear-groups jdk/bin/java -cp natives/host.jar host.NativeHost"#;
         let mut command = Command::new("unshare");
         command.args([
             "--mount",
@@ -139,8 +140,8 @@ fn root_attaches_to_another_users_jvm_in_other_namespaces() {
             &harness("natives"),
         ]);
         let mut host = Host::start(&mut command);
-        host.tell(&["open", "a", "/tmp/natives/plugin.jar"]);
-        assert_eq!(host.plugin("a", "load", "/tmp/natives/libanswer.so"), "42");
+        host.tell(&["open", "a", "/run/natives/plugin.jar"]);
+        assert_eq!(host.plugin("a", "load", "/run/natives/libanswer.so"), "42");
         let pid = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", host.pid()))
             .unwrap()
             .trim()
@@ -151,7 +152,7 @@ fn root_attaches_to_another_users_jvm_in_other_namespaces() {
         let jvm = attached(&daemon, pid, &[]);
         assert_eq!(
             json!([jvm["pid"], the(&jvm["libraries"], "jdk", false)["path"]]),
-            json!([pid, "/tmp/natives/libanswer.so"])
+            json!([pid, "/run/natives/libanswer.so"])
         );
         assert_eq!(
             (agent_threads(pid), std::fs::read_dir(format!("/proc/{pid}/root/var/tmp")).unwrap().count()),

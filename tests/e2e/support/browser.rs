@@ -44,11 +44,21 @@ fn post(url: &str, body: &Value) -> Result<Value, Value> {
     if response.status() == 200 { Ok(value) } else { Err(value) }
 }
 
+/// It takes a port that is free for IPv6, and gives up if the same one is in use for IPv4.
+fn start_driver(folder: &TempDir) -> Option<Process> {
+    let driver = Process::start(Command::new(on_path(&["chromedriver"])).arg("--port=0").env("TMPDIR", folder.path()));
+    let has_said = |words| driver.output().contains(words);
+    let has_started = eventually("chromedriver", || match has_said("started successfully") {
+        true => Some(true),
+        false => has_said("port not available").then_some(false),
+    });
+    has_started.then_some(driver)
+}
+
 impl Browser {
     pub fn at(url: &str) -> Browser {
         let folder = scratch();
-        let driver =
-            Process::start(Command::new(on_path(&["chromedriver"])).arg("--port=0").env("TMPDIR", folder.path()));
+        let driver = (0..5).find_map(|_| start_driver(&folder)).expect("chromedriver finds a port");
         let port = driver.await_output("started successfully on port ");
         let mut flags: Vec<_> = FLAGS.split(' ').collect();
         flags.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
