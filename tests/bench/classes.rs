@@ -6,7 +6,7 @@ use crate::loading::Loading;
 use crate::machine::{confine_to_one_core, cpu_us, print_header, timed};
 use crate::options::{Options, Suite};
 use crate::support::{Daemon, Jdk, cached, harness};
-use crate::table::{self, median, quartiles, spread};
+use crate::table::{self, confidence, median, spread};
 use crate::watchers::{Watcher, in_turn};
 
 const WATCHERS: [Watcher; 5] =
@@ -14,7 +14,8 @@ const WATCHERS: [Watcher; 5] =
 /// No collection, and no compilation once the first passes are over.
 const STEADY: [&str; 4] = ["-Xms1g", "-Xmn800m", "-XX:MetaspaceSize=1g", "-XX:TieredStopAtLevel=1"];
 const WARM_UP_PASSES: usize = 3;
-const STARTS_PER_ROUND: usize = 20;
+/// Starts differ by more than our agent adds.
+const STARTS_PER_ROUND: usize = 60;
 
 /// JDK 8 cannot read Tomcat 10.
 pub fn tomcat_for(jdk: Jdk) -> &'static str {
@@ -107,7 +108,10 @@ fn start_up(options: &Options, jdk: Jdk, daemon: &Daemon) {
     let starts = options.rounds(Suite::Classes) * STARTS_PER_ROUND;
     let rounds: Vec<_> = (0..starts).map(|round| in_turn(watchers.len(), round, lifetime)).collect();
     let cell =
-        |index: usize| quartiles(rounds.iter().map(|round| round[index] - if index == 0 { 0.0 } else { round[0] }));
-    let title = format!("JDK {}: start-up and exit of a hello world, ms; median and quartiles of {starts}", jdk.0);
+        |index: usize| confidence(rounds.iter().map(|round| round[index] - if index == 0 { 0.0 } else { round[0] }));
+    let title = format!(
+        "JDK {}: start-up and exit of a hello world, ms; median of {starts} and its 95% confidence interval",
+        jdk.0
+    );
     table::print(&title, &watchers.map(|watcher| watcher.name(jdk)), [(0..watchers.len()).map(cell).collect()]);
 }

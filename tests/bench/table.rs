@@ -44,12 +44,6 @@ pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
     samples[(samples.len() - 1) / 2].midpoint(samples[samples.len() / 2])
 }
 
-/// For many samples, whose extremes say only what else the machine did.
-pub fn quartiles(samples: impl IntoIterator<Item = f64>) -> String {
-    let samples = sorted(samples);
-    spread(samples[samples.len() / 4..samples.len() - samples.len() / 4].iter().copied())
-}
-
 /// The median, and the samples between which the true median lies 95 times in 100, whatever their distribution.
 pub fn confidence(samples: impl IntoIterator<Item = f64>) -> String {
     let samples = sorted(samples);
