@@ -19,6 +19,7 @@ mod roots;
 mod schedule;
 mod search;
 mod suspects;
+mod trimming;
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -34,6 +35,7 @@ use self::pass::{Budget, Depth, Outcome, Pass, milliseconds};
 pub use self::roots::thread_id;
 use self::schedule::Schedule;
 use self::suspects::{Case, Suspects};
+use self::trimming::Trimming;
 use crate::jvm::{Jvm, Result};
 use crate::lifecycle::Agent;
 use crate::{faults, platform, waiting};
@@ -68,11 +70,12 @@ pub struct Examiner<'a> {
     jvm: Jvm<'a>,
     agent: &'a Agent,
     schedule: Schedule,
+    pub trimming: Trimming,
 }
 
 impl<'a> Examiner<'a> {
     pub fn new(jvm: Jvm<'a>, agent: &'a Agent) -> Self {
-        Examiner { jvm, agent, schedule: Schedule::default() }
+        Examiner { jvm, agent, schedule: Schedule::default(), trimming: Trimming::default() }
     }
 
     pub fn next_search(&self) -> Option<Instant> {
@@ -122,6 +125,7 @@ impl<'a> Examiner<'a> {
             report: &|progress| agent.outbox.edit(|ledger| ledger.post_if_idle(FromAgent::Progress(progress))),
         };
         let (outcome, waited) = self.settled_pass(&pass, &suspects)?;
+        self.trimming.after_listing(outcome.frames);
         let is_done = !(pass.is_cancelled)();
         if is_done {
             self.record(suspects, outcome, depth, is_asked, &proven, start);
@@ -200,6 +204,7 @@ impl<'a> Examiner<'a> {
         }
         let stalls = [&first, &second].map(|outcome| outcome.examination.roots_stall_ms);
         second.examination.roots_stall_ms = stalls.into_iter().flatten().reduce(f64::max);
+        second.frames = second.frames.max(first.frames);
         second.examination.first_holder_ms = first.examination.first_holder_ms;
         Ok((second, waited))
     }

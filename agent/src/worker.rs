@@ -54,7 +54,8 @@ pub fn run(jvm: Jvm, agent: &Agent, jobs: Receiver<Job>) {
         });
     };
     while !agent.outbox.is_closed() {
-        let job = match examiner.next_search().filter(|_| Part::Leaks.is_on()) {
+        let next_search = examiner.next_search().filter(|_| Part::Leaks.is_on());
+        let job = match next_search.into_iter().chain(examiner.trimming.due()).min() {
             Some(time) => jobs.recv_deadline(time),
             None => jobs.recv().map_err(RecvTimeoutError::from),
         };
@@ -74,6 +75,7 @@ pub fn run(jvm: Jvm, agent: &Agent, jobs: Receiver<Job>) {
                 continue;
             }
             Ok(Job::Examine(occasion, asker)) => (occasion, asker),
+            Err(RecvTimeoutError::Timeout) if examiner.trimming.run_if_due() => continue,
             Err(RecvTimeoutError::Timeout) => (Occasion::Schedule, Asker::Nobody),
             Err(RecvTimeoutError::Disconnected) => return,
         };

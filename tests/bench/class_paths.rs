@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::machine::{print_header, resident_bytes, timed};
+use crate::machine::{print_header, timed};
 use crate::options::{Options, Suite};
 use crate::support::*;
 use crate::table::{self, spread};

@@ -9,9 +9,9 @@ use loaderwatch_protocol::socket::Address;
 
 use crate::footprint::THOUSAND_CLASSES;
 use crate::loading::Loading;
-use crate::machine::{cpu_us, print_header, resident_bytes, timed};
+use crate::machine::{cpu_us, print_header, timed};
 use crate::options::{Options, Suite};
-use crate::support::{Daemon, Jdk, eventually, http_get};
+use crate::support::{Daemon, Jdk, eventually, http_get, resident_bytes};
 use crate::table::{self, figure, spread};
 use crate::watchers::Watcher;
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use crate::loading::Loading;
-use crate::machine::{cpu_us, print_header, resident_bytes};
+use crate::machine::{cpu_us, print_header};
 use crate::options::{Options, Suite};
-use crate::support::{Daemon, Jdk, http_get};
+use crate::support::{Daemon, Jdk, http_get, resident_bytes};
 use crate::table::{self, spread};
 use crate::watchers::Watcher;
 

@@ -230,6 +230,19 @@ fn a_small_budget_says_that_it_was_cut_short_and_check_shows_its_progress() {
 }
 
 #[test]
+fn the_memory_for_listing_deep_stacks_goes_back_to_the_system() {
+    for jdk in feature_jdks() {
+        let daemon = Daemon::running();
+        let mut host = Host::leaks(jdk, &[&daemon.agent(""), "-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"]);
+        host.tell(&["threads", "400"]).tell(&["gc"]).deploy("ThreadLocalValue");
+        assert_eq!(daemon.cli(&["check"]).status, 1);
+        let megabytes = || resident_bytes(host.pid(), "VmRSS") / 1e6;
+        let swollen = megabytes();
+        eventually("the JVM to shrink", || (megabytes() < swollen - 50.0).then_some(()));
+    }
+}
+
+#[test]
 fn run_examines_before_the_exit_and_fails_the_build() {
     for jdk in feature_jdks() {
         let run = |case: &str| {

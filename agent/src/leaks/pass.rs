@@ -53,6 +53,8 @@ pub struct Outcome {
     pub have_let_go: Vec<LoaderId>,
     /// The search saw every direct hold, even if it was cut short after that.
     pub saw_all_direct: bool,
+    /// Of the stacks that were listed.
+    pub frames: usize,
     pub examination: Examination,
 }
 
@@ -121,7 +123,13 @@ impl Pass<'_> {
             cut_short: meter.cut_short,
             ..Examination::default()
         };
-        Ok(Outcome { holders, have_let_go: Vec::new(), saw_all_direct: saw_all_direct && !is_late, examination })
+        Ok(Outcome {
+            holders,
+            have_let_go: Vec::new(),
+            saw_all_direct: saw_all_direct && !is_late,
+            frames: paused.frames,
+            examination,
+        })
     }
 
     fn phases(

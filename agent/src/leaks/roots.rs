@@ -30,6 +30,8 @@ pub struct Origin {
 pub struct PausedRoots {
     roots: Vec<(Origin, Rc<Global>)>,
     pub longest_pause: Duration,
+    /// Of all stacks.
+    pub frames: usize,
     pub overflowed: bool,
 }
 
@@ -78,6 +80,7 @@ impl PausedRoots {
         let mut listed = PausedRoots {
             roots: Vec::new(),
             longest_pause: hidden.pause.max(start.elapsed()),
+            frames: stacks.iter().map(|(_, frames)| frames.len()).sum(),
             overflowed: hidden.overflowed,
         };
 

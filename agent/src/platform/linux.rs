@@ -30,6 +30,13 @@ pub fn mark_process() {
     }
 }
 
+/// Gives the system what the allocator holds and does not use. None of the process's settings change.
+#[cfg(target_env = "gnu")]
+pub fn return_free_memory() {
+    // SAFETY: it takes only a number, and glibc locks its arenas for it.
+    unsafe { libc::malloc_trim(0) };
+}
+
 /// The bytes that this process can still take before the machine or its container runs out.
 pub fn memory_left() -> Option<u64> {
     memory_left_in(&|path| std::fs::read_to_string(path).ok())

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use crate::machine::{resident_bytes, timed};
+use crate::machine::timed;
 use crate::options::{Options, Scenario};
-use crate::support::{Daemon, Host, Jdk, Outcome, harness, outcome, root};
+use crate::support::{Daemon, Host, Jdk, Outcome, harness, outcome, resident_bytes, root};
 
 const BASE_HEAP_MB: u64 = 512;
 /// About twice what an object of `fill` takes.
