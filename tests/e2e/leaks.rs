@@ -141,8 +141,12 @@ fn every_collector_gives_the_same_answers_while_it_moves_objects() {
             }
             check.join().unwrap()
         });
-        let counts: Vec<_> =
-            jvm["findings"].as_array().unwrap().iter().map(|leak| leak["holders"].as_array().unwrap().len()).collect();
+        // A concurrent collector can fall behind, and the clean loader then gets no canary for now.
+        let lacks_room = |finding: &Value| {
+            finding["verdict"] == "undetermined" && finding["evidence"].to_string().contains("the heap is nearly full")
+        };
+        let leaks = jvm["findings"].as_array().unwrap().iter().filter(|finding| !lacks_room(finding));
+        let counts: Vec<_> = leaks.map(|leak| leak["holders"].as_array().unwrap().len()).collect();
         assert!(counts == [7, 1] || counts == [1, 7], "{collector} on {jdk:?}: {:#}", jvm["findings"]);
         assert_eq!(verdicts(&daemon.check_deeply(pid)), ["leaked"; 2], "{collector} on {jdk:?}");
     });
